@@ -1,0 +1,1 @@
+"""The window, input devices, the teleoperation loop and the `worldsim` command."""

@@ -1,0 +1,1 @@
+"""One module for each subcommand. Each imports heavy libraries only when it runs."""

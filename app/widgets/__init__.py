@@ -1,0 +1,1 @@
+"""The Qt widgets. They draw a session and forward input to it."""

@@ -1,0 +1,1 @@
+"""Shipped worlds and icons."""

@@ -1,0 +1,83 @@
+"""Writing files so that they appear whole or not at all, and reading versioned JSON."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from worldsim.recorders.errors import WorldsimError, one_line
+
+
+class Record(BaseModel):
+    """Validated, immutable data that is stored as JSON."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+R = TypeVar("R", bound=Record)
+
+
+def sync(path: Path) -> None:
+    """Push a file, or a folder's list of names, onto the disk."""
+    is_folder = path.is_dir()
+    if is_folder and os.name == "nt":  # Windows cannot open a folder
+        return
+    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def draft_name(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+
+
+@contextmanager
+def whole_file(path: Path, drafts: Path | None = None) -> Iterator[Path]:
+    """Yield a draft to write, beside `path` or in `drafts`. On success it becomes `path`."""
+    draft = draft_name(drafts / path.name if drafts else path)
+    try:
+        yield draft
+        sync(draft)
+        draft.replace(path)
+        sync(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_record(path: Path, record: Record) -> None:
+    with whole_file(path) as draft:
+        draft.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def read_record(path: Path, kind: type[R]) -> R:
+    """Read JSON as `kind`. Where that has a format version, the file's must be the same."""
+    try:
+        content = json.loads(path.read_bytes())
+        expected = kind.model_fields.get("version")
+        found = content.get("version") if isinstance(content, dict) else None
+        if expected is None or found in (None, expected.default):
+            return kind.model_validate(content)
+    except (OSError, ValueError, RecursionError) as error:
+        raise WorldsimError(f"Cannot read {path}: {one_line(error)}") from error
+    raise WorldsimError(
+        f"{path} has format version {found!r}, and this worldsim reads version {expected.default}."
+    )
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """A folder's content in name order, less what file managers and killed writers leave behind."""
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (sorting paths is slow)
+    litter = ("Thumbs.db", "desktop.ini")
+    return [folder / name for name in sorted(names) if not name.startswith(".") and name not in litter]
+
+
+def is_vacant(path: Path) -> bool:
+    """Whether a folder can be made at `path` without mixing into someone's files."""
+    return not path.exists() or (path.is_dir() and not visible_entries(path))

@@ -1,0 +1,145 @@
+"""Recording takes into a dataset."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from worldsim.recorders.dataset import Dataset, new_id
+from worldsim.recorders.episode import Origin, Row, deflate
+from worldsim.recorders.errors import WorldsimError, one_line
+from worldsim.recorders.files import sync
+from worldsim.recorders.home import remember
+from worldsim.recorders.journal import Journal
+from worldsim.recorders.spec import Observation, Spec
+
+SYNC_SECONDS = 0.5  # the most that a power cut takes; a killed process loses nothing
+
+
+class Recorder:
+    """Writes each step to a journal at once, and turns saved takes into episodes in the background.
+
+    A call that fails changes nothing, so it can be repeated once the cause is gone.
+    """
+
+    def __init__(self, dataset: str | Path, spec: Spec) -> None:
+        self.dataset = Dataset.create(dataset, spec)
+        self._folder = self.dataset.path / "takes" / new_id()
+        self._folder.parent.mkdir(exist_ok=True)
+        self._lock = self.dataset.takes_lock(self._folder)
+        self._lock.acquire()
+        self._folder.mkdir()
+        self._take: Journal | None = None
+        self._synced_at = 0.0
+        self._failure: Exception | None = None
+        self._converter = ThreadPoolExecutor(1, "worldsim-save")
+        self._syncer = ThreadPoolExecutor(1, "worldsim-sync")  # never waits behind a long conversion
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def recording(self) -> bool:
+        return self._take is not None
+
+    @property
+    def length(self) -> int:
+        """Rows in the take so far."""
+        return self._take.length if self._take else 0
+
+    def start(self, task: str, origin: Origin | None = None, lead_in: ArrayLike = ()) -> None:
+        """Begin a take. `lead_in` holds the actions applied since the world's reset."""
+        if self._take:
+            raise WorldsimError("A take is already being recorded. Save or discard it first.")
+        spec = self.dataset.spec
+        actions = np.asarray(lead_in, np.float32).reshape(-1, len(spec.action))
+        self._take = Journal(self._folder / f"{new_id()}.journal", spec, task, origin or Origin(), actions)
+
+    def add(self, observation: Observation, action: ArrayLike, score: float = 0.0) -> None:
+        """Add a row: what was seen, the action chosen on seeing it, and the score that it reached."""
+        take, spec = self._current(), self.dataset.spec
+        frames, state = spec.checked_observation(observation)
+        take.add(
+            Row([deflate(frame) for frame in frames], state, spec.checked_action(action), score, time.time())
+        )
+        if time.monotonic() - self._synced_at > SYNC_SECONDS:
+            self._sync_soon(take.path)
+
+    def rewind(self, length: int) -> None:
+        """Keep only the first `length` rows."""
+        take = self._current()
+        if not 0 <= length <= take.length:
+            raise WorldsimError(f"Cannot rewind to row {length} of a take with {take.length} rows.")
+        take.rewind(length)
+
+    def save(self, success: bool | None = None) -> str:
+        """End the take and return its episode's id. The next take can start at once."""
+        take = self._current()
+        if not take.length:
+            raise WorldsimError("The take is empty, so there is nothing to save.")
+        take.save(success)
+        self._end()
+        self._sync_soon(take.path)
+        self._converter.submit(self._adopt, take.path)
+        return take.path.stem
+
+    def discard(self) -> None:
+        self._current()
+        self._end().unlink()
+
+    def wait(self) -> None:
+        """Return once every saved take is an episode."""
+        self._converter.submit(lambda: None).result()
+        self.check()
+
+    def check(self) -> None:
+        """Raise, once, if a saved take could not become an episode."""
+        failure, self._failure = self._failure, None
+        if failure:
+            raise WorldsimError(
+                f"Cannot write an episode into {self.dataset.path}: {one_line(failure)}. "
+                "The take is safe, and is added when the dataset is next opened."
+            ) from failure
+
+    def close(self) -> None:
+        """Finish saving. A take in progress is kept as a recovered episode."""
+        if not self._lock.is_locked:
+            return
+        if self._take:
+            self._converter.submit(self._adopt, self._end())
+        self._syncer.shutdown()
+        self._converter.shutdown()
+        with suppress(OSError):  # not empty after a failure
+            self._folder.rmdir()
+        self._lock.release()
+        Path(self._lock.lock_file).unlink(missing_ok=True)
+        self.check()
+
+    def _current(self) -> Journal:
+        if not self._take:
+            raise WorldsimError("No take is being recorded. Start one first.")
+        return self._take
+
+    def _end(self) -> Path:
+        take, self._take = self._current(), None
+        take.close()
+        return take.path
+
+    def _sync_soon(self, take: Path) -> None:
+        self._synced_at = time.monotonic()
+        self._syncer.submit(sync, take)  # if the take is gone by then, its episode was synced
+        self._syncer.submit(sync, self._folder)
+
+    def _adopt(self, take: Path) -> None:
+        try:
+            self.dataset.adopt(take)
+            remember("dataset", str(self.dataset.path))
+        except Exception as error:  # reported by `check`, on the caller's thread
+            self._failure = error

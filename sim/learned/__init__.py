@@ -1,0 +1,1 @@
+"""World folders, and the world that plays one."""

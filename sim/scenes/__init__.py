@@ -1,0 +1,1 @@
+"""Physics simulators that make play data and serve as ground truth."""

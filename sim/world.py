@@ -1,0 +1,146 @@
+"""What every world, learned or physical, offers."""
+
+import copy
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike
+
+from worldsim.recorders import Origin, Spec, WorldsimError
+from worldsim.recorders.files import Record
+from worldsim.recorders.spec import Frame, Observation, Vector, bounds
+from worldsim.sim.controls import Effector
+
+
+class Description(Record):
+    """All that a window or a recorder needs to know of a world."""
+
+    spec: Spec
+    task: str
+    effectors: tuple[Effector, ...]
+
+
+class View(NamedTuple):
+    frames: list[Frame]
+    state: Vector
+    score: float
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    origin: Origin
+    inner: Any
+    random_state: Any
+
+
+class World(gymnasium.Env[Observation, Vector], ABC):
+    """A Gymnasium environment that can also be snapshotted and restored.
+
+    Actions are clipped to the spec's bounds. The reward is the task's score. Stepping on after
+    `terminated` is allowed, and there is no step limit.
+    """
+
+    def __init__(self, description: Description, origin: Origin) -> None:
+        self.description = description
+        self.origin = origin  # of the current episode
+        self.metadata = {"render_modes": ["rgb_array"], "render_fps": description.spec.rate}
+        self.render_mode = "rgb_array"
+        spec = self.data_spec = description.spec  # Gymnasium keeps `spec` for its registry
+        self._low, self._high = bounds(spec.action)
+        self.action_space = spaces.Box(self._low, self._high)
+        cameras: dict[str, spaces.Space[Any]] = {
+            camera.name: spaces.Box(0, 255, camera.shape, np.uint8) for camera in spec.cameras
+        }
+        pixels = spaces.Dict(cameras) if len(cameras) > 1 else cameras[spec.cameras[0].name]
+        self.observation_space = spaces.Dict(pixels=pixels, agent_pos=spaces.Box(*bounds(spec.state)))
+        self._started = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Start from the seed, or from `options["observation"]`: any picture and state."""
+        options = options or {}
+        if unknown := sorted(options.keys() - {"observation"}):
+            raise WorldsimError(f"Unknown reset option {unknown[0]!r}. The only one is 'observation'.")
+        given = options.get("observation")
+        shown = None if given is None else self.data_spec.checked_observation(given)
+        located = None if shown is None else self._locate(*shown)  # may refuse, so before any change
+        # Every episode gets a seed of its own, so that each can be replayed alone.
+        seed = int(self.np_random.integers(2**31)) if seed is None else int(seed)
+        super().reset(seed=seed)
+        self._begin(located)
+        self._started = True
+        self.origin = self.origin.model_copy(
+            update={"seed": seed, "start": "observation" if shown else "seed"}
+        )
+        view = self._view()
+        if shown:  # as given, so that a recording's first row replays it
+            view = View([frame.copy() for frame in shown[0]], shown[1], view.score)
+        return self.data_spec.observation(view.frames, view.state), self._info(view)
+
+    def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        self._require_start()
+        self._advance(self.applied(action))
+        view = self._view()
+        info = self._info(view)
+        return (
+            self.data_spec.observation(view.frames, view.state),
+            view.score,
+            info["is_success"],
+            False,
+            info,
+        )
+
+    def applied(self, action: ArrayLike) -> Vector:
+        """The action as `step` applies it."""
+        return np.minimum(np.maximum(self.data_spec.checked_action(action), self._low), self._high)
+
+    def render(self) -> Any:
+        self._require_start()
+        return self._view().frames[0]
+
+    def snapshot(self) -> Snapshot:
+        self._require_start()
+        return Snapshot(self.origin, self._save(), self.np_random.bit_generator.state)
+
+    def restore(self, mark: Snapshot) -> None:
+        mine = self.origin.weights or self.origin.world
+        if not isinstance(mark, Snapshot) or (mark.origin.weights or mark.origin.world) != mine:
+            raise WorldsimError("That is not a snapshot of this world.")
+        self._load(mark.inner)
+        self.np_random.bit_generator.state = copy.deepcopy(mark.random_state)
+        self.origin, self._started = mark.origin, True
+
+    def _require_start(self) -> None:
+        if not self._started:
+            raise WorldsimError("The world has not started. Call reset() first.")
+
+    def _info(self, view: View) -> dict[str, Any]:
+        goal = self.data_spec.success_score
+        return {"is_success": goal is not None and view.score >= goal, "score": view.score}
+
+    @abstractmethod
+    def _locate(self, frames: list[Frame], state: Vector) -> Any:
+        """The start that an observation shows, for `_begin`. It changes nothing."""
+
+    @abstractmethod
+    def _begin(self, located: Any | None) -> None:
+        """Start there, or somewhere drawn from `np_random`."""
+
+    @abstractmethod
+    def _advance(self, action: Vector) -> None: ...
+
+    @abstractmethod
+    def _view(self) -> View:
+        """The present moment, in arrays that the caller may keep and change."""
+
+    @abstractmethod
+    def _save(self) -> Any:
+        """A value that later steps do not change."""
+
+    @abstractmethod
+    def _load(self, saved: Any) -> None: ...
