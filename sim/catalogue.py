@@ -19,7 +19,7 @@ def shipped_worlds() -> dict[str, Path]:
 
 
 def world_folder(name: str | Path) -> Path:
-    """The folder of a learned world. A shipped name wins over a folder of that name here; `./name` is that."""
+    """The folder of a learned world. A shipped name wins over a local folder, which is `./name`."""
     shipped = shipped_worlds()
     if isinstance(name, str) and name in shipped:
         return shipped[name]
