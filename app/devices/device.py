@@ -1,0 +1,101 @@
+"""What every input device offers. A device knows nothing of worlds; `worldsim.app.steering` maps it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol, Self, TypeAlias
+
+# Speeds, from -1 to 1, as the operator sees them: x right, y away (up the screen), z up, the three turns
+# right-handed about y, x and z, and grip closing. A pad's left stick is x and y, and its right one x2 and y2.
+Axis: TypeAlias = Literal["x", "y", "z", "roll", "pitch", "yaw", "grip", "x2", "y2", "z2", "grip2"]
+Side: TypeAlias = Literal["left", "right"]
+# "stale": nothing new has come for longer than the device allows. "lost": it is gone for good.
+Health: TypeAlias = Literal["fresh", "stale", "lost"]
+
+
+@dataclass(frozen=True)
+class Arm:
+    """Where a leader arm is. Joints are in order from the base, and the last is "gripper"."""
+
+    angles: Mapping[str, float]  # radians from the calibrated zero, without a jump at the encoder's wrap
+    shares: Mapping[str, float]  # 0 to 1 across each joint's calibrated range; the gripper is open at 1
+    tip: tuple[float, float, float] | None = None  # metres from the base: x forward, y left, z up
+    side: Side | None = None  # which of two arms it is
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One look at a device. Only a fresh one is ever acted on."""
+
+    axes: Mapping[Axis, float] = field(default_factory=dict)  # after the dead zone
+    # Those held now, and those tapped since the last reading. Bindings turn them into commands and motion.
+    # Pads use SDL's names: "pad:a", "pad:b", "pad:x", "pad:y", "pad:back", "pad:start", "pad:leftshoulder",
+    # "pad:rightshoulder", "pad:leftstick", "pad:rightstick", "pad:dpup", "pad:dpdown", "pad:dpleft" and
+    # "pad:dpright". A SpaceMouse counts its own: "spacemouse:0", "spacemouse:1".
+    buttons: frozenset[str] = frozenset()
+    arm: Arm | None = None
+    health: Health = "fresh"
+
+
+class Device(ABC):
+    name: str  # shown in the window, and recorded as a take's driver
+
+    @abstractmethod
+    def read(self) -> Reading:
+        """Called on the main thread at up to screen rate, so it neither waits nor raises."""
+
+    def close(self) -> None:  # noqa: B027 (most devices hold nothing)
+        """Let go of the hardware. It may be called twice."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Finder(Protocol):
+    """Finds one kind of device without being asked. List it in `worldsim.app.devices.FINDERS`.
+
+    Its module is imported in the background, so slow imports belong at the top of that module. It is built
+    without arguments and used on the main thread, and raises WorldsimError if a library is missing.
+    """
+
+    def find(self) -> list[Device]:
+        """The devices plugged in since the last call. Called twice a second, so it does not wait."""
+
+    def close(self) -> None: ...
+
+
+class Calibration(Protocol):
+    """A guided calibration of one arm: show `prompt`, and call `advance` when the operator has done it."""
+
+    @property
+    def prompt(self) -> str: ...
+
+    def travel(self) -> Mapping[str, float]:
+        """The degrees that each joint has swept so far. It does not wait."""
+
+    def advance(self) -> Path | None:
+        """Go on. The last step returns the file that it wrote. On WorldsimError the step can be repeated."""
+
+    def close(self) -> None: ...
+
+
+class Leaders(Protocol):
+    """Leader arms, which the operator connects by hand. `worldsim.app.devices.LEADERS` names the module.
+
+    Any call may wait for the bus, so the window makes them on a thread. Bad input raises WorldsimError.
+    """
+
+    def models(self) -> list[str]: ...
+
+    def ports(self) -> list[str]: ...
+
+    def calibrations(self, model: str) -> list[Path]:
+        """The files that LeRobot or `calibrate` has written for this model."""
+
+    def connect(self, model: str, port: str, calibration: Path, side: Side | None = None) -> Device: ...
+
+    def calibrate(self, model: str, port: str) -> Calibration: ...
