@@ -3,9 +3,9 @@
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,22 +13,25 @@ from pydantic import Field
 
 from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.files import Record
-from worldsim.recorders.spec import Frame, Spec, Vector
+from worldsim.recorders.labels import Labels
+from worldsim.recorders.spec import Frame, Observation, Spec, Vector
 
 FORMAT_VERSION = 1
-Column = Literal["state", "action", "score", "model_time", "wall_time"]
+Column = Literal["state", "action", "score", "model_time", "wall_time", "alarm"]
+Alarm = Literal["action", "picture"] | None
+ALARMS: tuple[Alarm, ...] = (None, "action", "picture")  # by their number in the `alarm` column
 
 
 class Origin(Record):
-    """Where an episode came from: enough to replay it, with its lead-in and actions."""
+    """Where an episode came from: enough to replay it, with its start, lead-in and actions."""
 
     kind: Literal["learned", "physics", "real"] = "real"
     world: str | None = None
     weights: str | None = None  # SHA-256 of a learned world's weights file
     backend: str | None = None
     seed: int | None = None
-    start: Literal["seed", "observation"] | None = None  # "observation": reset from row 0
-    driver: str | None = None  # the device or policy
+    start: Literal["seed", "observation"] | None = None  # "observation": reset from `Episode.start()`
+    driver: str | None = None  # the device or policy; several are joined by commas
     source: str | None = None  # for an import: the file and episode
 
 
@@ -39,6 +42,7 @@ class Summary(Record):
     task: str
     success: bool | None
     recovered: bool = False
+    breakdowns: tuple[tuple[int, int], ...] = ()  # start and stop of each run of "picture" alarms
     origin: Origin
 
 
@@ -46,8 +50,10 @@ class Row(NamedTuple):
     frames: Sequence[bytes]  # one zlib stream per camera
     state: Vector
     action: Vector
-    score: float
-    wall_time: float
+    score: float = 0.0
+    wall_time: float = 0.0
+    alarm: int = 0
+    driver: str = ""
 
 
 def deflate(frame: Frame) -> bytes:
@@ -55,7 +61,10 @@ def deflate(frame: Frame) -> bytes:
     return zlib.compress(np.ascontiguousarray(frame).data, 1)
 
 
-def write_episode(path: Path, spec: Spec, summary: Summary, rows: Iterable[Row], lead_in: Vector) -> None:
+def write_episode(
+    path: Path, spec: Spec, summary: Summary, rows: Iterable[Row], lead_in: Vector, start: Row | None = None
+) -> Summary:
+    """Write the file. Returns its summary, completed with the rows' breakdowns and drivers."""
     import h5py
 
     count = summary.length
@@ -64,29 +73,54 @@ def write_episode(path: Path, spec: Spec, summary: Summary, rows: Iterable[Row],
         "action": np.empty((count, len(spec.action)), np.float32),
         "score": np.empty(count, np.float32),
         "wall_time": np.empty(count, np.float64),
+        "alarm": np.empty(count, np.uint8),
     }
+    drivers: dict[str, int] = {}
+    driver = np.empty(count, np.uint32)
+    # Through a Python file, a full disk is an OSError. HDF5's own driver can crash on closing.
     with path.open("w+b") as stream, h5py.File(stream, "w") as file:
+        cameras = _create_cameras(file, "pixels", spec, count)
+        for step, row in zip(range(count), rows, strict=True):
+            for camera, frame in zip(cameras, row.frames, strict=True):
+                camera.write_direct_chunk((step, 0, 0, 0), frame)
+            for name, column in columns.items():
+                column[step] = getattr(row, name)
+            driver[step] = drivers.setdefault(row.driver or summary.origin.driver or "", len(drivers))
+        if start:
+            for camera, frame in zip(
+                _create_cameras(file, "start/pixels", spec, 1), start.frames, strict=True
+            ):
+                camera.write_direct_chunk((0, 0, 0, 0), frame)
+            columns["start/state"] = start.state[None]
+        columns.update(model_time=np.arange(count) / spec.rate, lead_in=lead_in, driver=driver)
+        for name, column in columns.items():
+            file.create_dataset(name, data=column, fletcher32=column.size > 0)
+        file["driver"].attrs["names"] = list(drivers)
+        origin = summary.origin.model_copy(update={"driver": ", ".join(filter(None, drivers)) or None})
+        breakdowns = _runs(columns["alarm"] == ALARMS.index("picture"))
+        summary = summary.model_copy(update={"origin": origin, "breakdowns": breakdowns})
         file.attrs.update(
             version=FORMAT_VERSION, spec=spec.model_dump_json(), summary=summary.model_dump_json()
         )
-        cameras = [
-            file.create_dataset(
-                f"pixels/{camera.name}",
-                (count, *camera.shape),
-                np.uint8,
-                chunks=(1, *camera.shape),
-                compression="gzip",
-            ).id
-            for camera in spec.cameras
-        ]
-        for step, row in zip(range(count), rows, strict=True):
-            for camera_id, frame in zip(cameras, row.frames, strict=True):
-                camera_id.write_direct_chunk((step, 0, 0, 0), frame)
-            for name, column in columns.items():
-                column[step] = getattr(row, name)
-        columns.update(model_time=np.arange(count) / spec.rate, lead_in=lead_in)
-        for name, column in columns.items():
-            file.create_dataset(name, data=column, fletcher32=column.size > 0)
+    return summary
+
+
+def _create_cameras(file: Any, group: str, spec: Spec, count: int) -> list[Any]:
+    return [
+        file.create_dataset(
+            f"{group}/{camera.name}",
+            (count, *camera.shape),
+            np.uint8,
+            chunks=(1, *camera.shape),
+            compression="gzip",
+        ).id
+        for camera in spec.cameras
+    ]
+
+
+def _runs(flags: NDArray[np.bool_]) -> tuple[tuple[int, int], ...]:
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return tuple(zip(edges[::2], edges[1::2], strict=True))
 
 
 @contextmanager
@@ -100,14 +134,19 @@ def _opened(path: Path) -> Iterator[Any]:
         raise WorldsimError(f"Cannot read episode {path}: {one_line(error)}") from error
 
 
-def read_summary(path: Path) -> Summary:
+def read_summary(path: Path, spec: Spec) -> Summary:
+    """The summary of a file that is new to a dataset, whose version and spec it must share."""
     with _opened(path) as file:
+        if (version := file.attrs["version"]) != FORMAT_VERSION:
+            raise ValueError(f"it has format version {version}, and this worldsim reads {FORMAT_VERSION}.")
+        if difference := Spec.model_validate_json(file.attrs["spec"]).difference(spec):
+            raise ValueError(f"it has another spec than its dataset: {difference}.")
         return Summary.model_validate_json(file.attrs["summary"])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Episode:
-    """Row t holds observation t, the action chosen on seeing it, and the score that the action reached."""
+    """Row t holds observation t, the action chosen on seeing it, and the score and alarm that followed."""
 
     path: Path
     spec: Spec
@@ -115,12 +154,49 @@ class Episode:
     success: bool | None
     origin: Origin
     rows: range  # the recorded rows that are in use
-    recovered: bool  # cut short by a crash, and not yet kept
+    recorded: int  # how many rows the file holds
+    recovered: bool = False  # cut short by a crash
+    breakdowns: tuple[tuple[int, int], ...] = ()
     removed: bool = False
+    kept: bool = False
+
+    @classmethod
+    def as_recorded(cls, path: Path, spec: Spec, summary: Summary) -> Self:
+        s = summary
+        return cls(
+            path, spec, s.task, s.success, s.origin, range(s.length), s.length, s.recovered, s.breakdowns
+        )
+
+    def labelled(self, labels: Labels) -> Self:
+        start, stop = labels.rows
+        if not 0 <= start < stop <= self.recorded:
+            raise WorldsimError(
+                f"Episode {self.id} cannot use rows {start}:{stop}. "
+                f"Give at least one row within 0:{self.recorded}."
+            )
+        return replace(self, **{**vars(labels), "rows": range(start, stop)})
+
+    def untrimmed(self) -> Self:
+        """The same episode with every recorded row in use."""
+        return replace(self, rows=range(self.recorded))
 
     @property
     def id(self) -> str:
         return self.path.stem
+
+    @property
+    def labels(self) -> Labels:
+        rows = self.rows.start, self.rows.stop
+        return Labels(task=self.task, success=self.success, rows=rows, removed=self.removed, kept=self.kept)
+
+    @property
+    def held(self) -> Literal["recovered", "broken"] | None:
+        """Why it stays out of use until someone keeps it."""
+        if self.kept:
+            return None
+        if any(start < self.rows.stop and self.rows.start < stop for start, stop in self.breakdowns):
+            return "broken"
+        return "recovered" if self.recovered else None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -129,6 +205,26 @@ class Episode:
         with _opened(self.path) as file:
             return np.asarray(file[column][self.rows.start : self.rows.stop])
 
+    def drivers(self) -> list[str]:
+        """The device or policy that chose each row's action."""
+        with _opened(self.path) as file:
+            names = file["driver"].attrs["names"].tolist()
+            return [names[number] for number in file["driver"][self.rows.start : self.rows.stop]]
+
+    def observation(self, row: int) -> Observation:
+        """What was seen at one of the rows in use."""
+        if not -len(self) <= row < len(self):
+            raise WorldsimError(f"Episode {self.id} has {len(self)} rows, so there is no row {row}.")
+        with _opened(self.path) as file:
+            return self._observation(file, self.rows[row])
+
+    def start(self) -> Observation | None:
+        """The observation that the world was reset from. None if it started from its seed."""
+        if self.origin.start != "observation":
+            return None
+        with _opened(self.path) as file:
+            return self._observation(file.get("start", file), 0)
+
     def lead_in(self) -> Vector:
         """The actions that were applied between the reset and the first row."""
         with _opened(self.path) as file:
@@ -136,9 +232,11 @@ class Episode:
 
     def pixels(self, camera: str | None = None, start: int = 0, stop: int | None = None) -> Frame:
         """(time, height, width, 3) frames of a camera, by default the first."""
-        rows = self.rows[start:stop]
+        names, rows = self.spec.camera_names, self.rows[start:stop]
+        if camera is not None and camera not in names:
+            raise WorldsimError(f"There is no camera called {camera!r}. Use {', '.join(names)}.")
         with _opened(self.path) as file:
-            return np.asarray(file["pixels"][camera or self.spec.cameras[0].name][rows.start : rows.stop])
+            return np.asarray(file["pixels"][camera or names[0]][rows.start : max(rows.start, rows.stop)])
 
     def frames(self, camera: str | None = None) -> Iterator[Frame]:
         """The same frames one by one, in bounded memory."""
@@ -146,3 +244,7 @@ class Episode:
         block = max(1, 2**23 // largest)
         for start in range(0, len(self), block):
             yield from self.pixels(camera, start, start + block)
+
+    def _observation(self, group: Any, row: int) -> Observation:
+        frames = [group["pixels"][name][row] for name in self.spec.camera_names]
+        return self.spec.observation(frames, group["state"][row])

@@ -17,14 +17,19 @@ class Entry(Record):
     summary: Summary
 
 
-def read_index(dataset: Path) -> dict[str, Summary]:
+def read_index(dataset: Path, offset: int = 0) -> tuple[dict[str, Summary], int]:
+    """The summaries from a byte offset on, and the offset at which later ones will be found."""
     summaries = {}
-    with suppress(FileNotFoundError):
-        for line in (dataset / INDEX_FILE).read_bytes().splitlines():
-            with suppress(ValidationError):  # a torn line: the episode's own file is read instead
+    with suppress(OSError), (dataset / INDEX_FILE).open("rb") as file:
+        file.seek(offset)
+        for line in file:
+            offset += len(line)
+            try:
                 entry = Entry.model_validate_json(line)
-                summaries[entry.id] = entry.summary
-    return summaries
+            except ValidationError:  # a torn line: the episode's own file is read instead
+                continue
+            summaries[entry.id] = entry.summary
+    return summaries, offset
 
 
 def add_to_index(dataset: Path, summaries: Mapping[str, Summary]) -> None:

@@ -1,8 +1,11 @@
 """Recording takes into a dataset."""
 
+import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from numbers import Real
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from worldsim.recorders.dataset import Dataset, new_id
-from worldsim.recorders.episode import Origin, Row, deflate
+from worldsim.recorders.episode import ALARMS, Alarm, Origin, Row, deflate
 from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.files import sync
 from worldsim.recorders.home import remember
@@ -34,7 +37,8 @@ class Recorder:
         self._lock.acquire()
         self._folder.mkdir()
         self._take: Journal | None = None
-        self._synced_at = 0.0
+        self._unsynced: set[Path] = set()
+        self._closing = threading.Event()
         self._failure: Exception | None = None
         self._converter = ThreadPoolExecutor(1, "worldsim-save")
         self._syncer = ThreadPoolExecutor(1, "worldsim-sync")  # never waits behind a long conversion
@@ -54,37 +58,64 @@ class Recorder:
         """Rows in the take so far."""
         return self._take.length if self._take else 0
 
-    def start(self, task: str, origin: Origin | None = None, lead_in: ArrayLike = ()) -> None:
-        """Begin a take. `lead_in` holds the actions applied since the world's reset."""
+    def start(
+        self,
+        task: str,
+        origin: Origin | None = None,
+        lead_in: ArrayLike = (),
+        start: Observation | None = None,
+    ) -> None:
+        """Begin a take. `lead_in` holds the actions applied since the world's reset.
+
+        `start` is the observation that the world was reset from, if any. Only row 0 can stand in for it.
+        """
         if self._take:
             raise WorldsimError("A take is already being recorded. Save or discard it first.")
         spec = self.dataset.spec
-        actions = np.asarray(lead_in, np.float32).reshape(-1, len(spec.action))
-        self._take = Journal(self._folder / f"{new_id()}.journal", spec, task, origin or Origin(), actions)
+        reset = None if start is None else self._row(start, np.zeros(len(spec.action)))
+        with self._writing():
+            actions = np.asarray(lead_in, np.float32).reshape(-1, len(spec.action))
+            path = self._folder / f"{new_id()}.journal"
+            self._take = Journal(path, spec, task, origin or Origin(), actions, reset)
 
-    def add(self, observation: Observation, action: ArrayLike, score: float = 0.0) -> None:
-        """Add a row: what was seen, the action chosen on seeing it, and the score that it reached."""
-        take, spec = self._current(), self.dataset.spec
-        frames, state = spec.checked_observation(observation)
-        take.add(
-            Row([deflate(frame) for frame in frames], state, spec.checked_action(action), score, time.time())
-        )
-        if time.monotonic() - self._synced_at > SYNC_SECONDS:
-            self._sync_soon(take.path)
+    def add(
+        self,
+        observation: Observation,
+        action: ArrayLike,
+        score: float = 0.0,
+        alarm: Alarm = None,
+        driver: str | None = None,
+    ) -> None:
+        """Add a row: what was seen, the action chosen on seeing it, and the score and alarm that followed.
+
+        `driver` names the device or policy that chose this action, where that is not the origin's.
+        """
+        take = self._current()
+        if alarm not in ALARMS:
+            raise WorldsimError(f"The alarm must be None, 'action' or 'picture', not {alarm!r}.")
+        if not isinstance(score, Real) or not abs(score) < 1e38:
+            raise WorldsimError(f"The score must be a finite number, not {score!r:.60}.")
+        row = self._row(observation, action)
+        with self._writing():
+            take.add(row._replace(score=score, alarm=ALARMS.index(alarm), driver=driver or ""))
+        self._sync_soon(take.path)
 
     def rewind(self, length: int) -> None:
         """Keep only the first `length` rows."""
         take = self._current()
         if not 0 <= length <= take.length:
             raise WorldsimError(f"Cannot rewind to row {length} of a take with {take.length} rows.")
-        take.rewind(length)
+        with self._writing():
+            take.rewind(int(length))
+        self._sync_soon(take.path)
 
     def save(self, success: bool | None = None) -> str:
         """End the take and return its episode's id. The next take can start at once."""
         take = self._current()
         if not take.length:
             raise WorldsimError("The take is empty, so there is nothing to save.")
-        take.save(success)
+        with self._writing():
+            take.save(success)
         self._end()
         self._sync_soon(take.path)
         self._converter.submit(self._adopt, take.path)
@@ -114,6 +145,7 @@ class Recorder:
             return
         if self._take:
             self._converter.submit(self._adopt, self._end())
+        self._closing.set()
         self._syncer.shutdown()
         self._converter.shutdown()
         with suppress(OSError):  # not empty after a failure
@@ -132,10 +164,37 @@ class Recorder:
         take.close()
         return take.path
 
+    def _row(self, observation: Observation, action: ArrayLike) -> Row:
+        spec = self.dataset.spec
+        frames, state = spec.checked_observation(observation)
+        return Row([deflate(f) for f in frames], state, spec.checked_action(action), wall_time=time.time())
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise WorldsimError(
+                f"Cannot write into {self.dataset.path}: {error.strerror or one_line(error)}. "
+                "What was recorded so far is safe."
+            ) from error
+        except ValueError as error:
+            raise WorldsimError(f"Cannot record this take: {one_line(error)}") from error
+
     def _sync_soon(self, take: Path) -> None:
-        self._synced_at = time.monotonic()
-        self._syncer.submit(sync, take)  # if the take is gone by then, its episode was synced
-        self._syncer.submit(sync, self._folder)
+        if take not in self._unsynced:
+            self._unsynced.add(take)
+            self._syncer.submit(self._sync, take, time.monotonic() + SYNC_SECONDS)
+
+    def _sync(self, take: Path, due: float) -> None:
+        self._closing.wait(due - time.monotonic())
+        self._unsynced.discard(take)
+        try:
+            with suppress(FileNotFoundError):  # it was discarded, or its episode was synced
+                sync(take)
+                sync(self._folder)
+        except OSError as error:
+            self._failure = error
 
     def _adopt(self, take: Path) -> None:
         try:
