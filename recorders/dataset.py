@@ -157,6 +157,11 @@ class Dataset:
 
         return self._relabel(id, undone)
 
+    def edits(self, id: str) -> int:
+        """How many edits of an episode can be undone."""
+        path = label_path(self.episode(id).path)
+        return len(read_record(path, LabelFile).earlier) if path.exists() else 0
+
     def takes_lock(self, folder: Path) -> FileLock:
         """Held by a recorder for as long as it lives. The system frees it when the process dies."""
         return FileLock(folder.with_name(f".{folder.name}.lock"), thread_local=False)
