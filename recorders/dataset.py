@@ -5,6 +5,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -213,9 +214,10 @@ class Dataset:
         for folder in filter(Path.is_dir, visible_entries(self.path / "takes")):
             lock = self.takes_lock(folder)
             try:
-                with lock.acquire(blocking=False):
+                # On a thread, because Ctrl-C in the middle of one of HDF5's writes can crash it.
+                with lock.acquire(blocking=False), ThreadPoolExecutor(1) as worker:
                     for take in journal.journals(folder):
-                        self.adopt(take)
+                        worker.submit(self.adopt, take).result()
                     shutil.rmtree(folder, ignore_errors=True)
             except Timeout:  # its recorder is alive
                 continue

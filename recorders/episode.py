@@ -13,6 +13,7 @@ from pydantic import Field
 
 from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.files import Record
+from worldsim.recorders.hdf5 import new_hdf5
 from worldsim.recorders.labels import Labels
 from worldsim.recorders.spec import Frame, Observation, Spec, Vector
 
@@ -65,8 +66,6 @@ def write_episode(
     path: Path, spec: Spec, summary: Summary, rows: Iterable[Row], lead_in: Vector, start: Row | None = None
 ) -> Summary:
     """Write the file. Returns its summary, completed with the rows' breakdowns and drivers."""
-    import h5py
-
     count = summary.length
     columns: dict[str, NDArray[Any]] = {
         "state": np.empty((count, len(spec.state)), np.float32),
@@ -77,12 +76,12 @@ def write_episode(
     }
     drivers: dict[str, int] = {}
     driver = np.empty(count, np.uint32)
-    # Through a Python file, a full disk is an OSError. HDF5's own driver can crash on closing.
-    with path.open("w+b") as stream, h5py.File(stream, "w") as file:
+    with new_hdf5(path) as (file, check_disk):
         cameras = _create_cameras(file, "pixels", spec, count)
         for step, row in zip(range(count), rows, strict=True):
             for camera, frame in zip(cameras, row.frames, strict=True):
                 camera.write_direct_chunk((step, 0, 0, 0), frame)
+            check_disk()
             for name, column in columns.items():
                 column[step] = getattr(row, name)
             driver[step] = drivers.setdefault(row.driver or summary.origin.driver or "", len(drivers))

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -39,6 +40,7 @@ class Recorder:
         self._take: Journal | None = None
         self._unsynced: set[Path] = set()
         self._closing = threading.Event()
+        self._unconverted: deque[Path] = deque()  # only the converter's thread uses it
         self._failure: Exception | None = None
         self._converter = ThreadPoolExecutor(1, "worldsim-save")
         self._syncer = ThreadPoolExecutor(1, "worldsim-sync")  # never waits behind a long conversion
@@ -71,10 +73,16 @@ class Recorder:
         """
         if self._take:
             raise WorldsimError("A take is already being recorded. Save or discard it first.")
+        if self._closing.is_set():
+            raise WorldsimError("This recorder is closed.")
         spec = self.dataset.spec
         reset = None if start is None else self._row(start, np.zeros(len(spec.action)))
         with self._writing():
-            actions = np.asarray(lead_in, np.float32).reshape(-1, len(spec.action))
+            actions = np.asarray(lead_in, np.float32)
+            if actions.size and actions.shape[1:] != (len(spec.action),):
+                raise ValueError(
+                    f"the lead-in must have shape (steps, {len(spec.action)}), not {actions.shape}."
+                )
             path = self._folder / f"{new_id()}.journal"
             self._take = Journal(path, spec, task, origin or Origin(), actions, reset)
 
@@ -136,7 +144,7 @@ class Recorder:
         if failure:
             raise WorldsimError(
                 f"Cannot write an episode into {self.dataset.path}: {one_line(failure)}. "
-                "The take is safe, and is added when the dataset is next opened."
+                "The take is safe, and is added with the next one or when the dataset is next opened."
             ) from failure
 
     def close(self) -> None:
@@ -151,7 +159,8 @@ class Recorder:
         with suppress(OSError):  # not empty after a failure
             self._folder.rmdir()
         self._lock.release()
-        Path(self._lock.lock_file).unlink(missing_ok=True)
+        with suppress(OSError):
+            Path(self._lock.lock_file).unlink()
         self.check()
 
     def _current(self) -> Journal:
@@ -197,8 +206,11 @@ class Recorder:
             self._failure = error
 
     def _adopt(self, take: Path) -> None:
+        self._unconverted.append(take)  # behind those that failed, since the disk may have room by now
         try:
-            self.dataset.adopt(take)
-            remember("dataset", str(self.dataset.path))
+            while self._unconverted:
+                self.dataset.adopt(self._unconverted[0])
+                self._unconverted.popleft()
         except Exception as error:  # reported by `check`, on the caller's thread
             self._failure = error
+        remember("dataset", str(self.dataset.path))
