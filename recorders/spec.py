@@ -16,17 +16,30 @@ Vector: TypeAlias = NDArray[np.float32]
 Observation: TypeAlias = dict[str, Any]  # "pixels": a frame, or frames by camera; "agent_pos": the state
 
 
+class Cut(Record):
+    """How a picture is made from the robot's own camera: take the box from it, then resize."""
+
+    camera: str
+    height: int = Field(ge=1)
+    width: int = Field(ge=1)
+    box: tuple[int, int, int, int]  # x, y, width, height
+
+
 class Camera(Record):
     name: str = Field(pattern=r"^\w[\w.-]{0,99}$")  # it becomes part of paths and keys
     height: int = Field(ge=1, le=8192)
     width: int = Field(ge=1, le=8192)
+    cut: Cut | None = None  # None: the picture is the camera's own
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return self.height, self.width, 3
 
     def __str__(self) -> str:
-        return f"{self.name} {self.width}×{self.height}"
+        cut, text = self.cut, f"{self.name} {self.width}×{self.height}"
+        if cut and cut.box != (0, 0, cut.width, cut.height):
+            return f"{text} (crop {','.join(map(str, cut.box))} of {cut.width}×{cut.height})"
+        return text
 
 
 class Dimension(Record):

@@ -1,0 +1,153 @@
+"""Exporting datasets."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from worldsim.exporters.clip import Reel
+from worldsim.exporters.formats import FORMATS, Target, load
+from worldsim.exporters.manifest import MANIFEST_FILE, Entry, Manifest
+from worldsim.exporters.selection import blend, choose, merge
+from worldsim.exporters.staging import draft_folder, sync_tree
+from worldsim.exporters.workers import Workers
+from worldsim.recorders import Dataset, WorldsimError
+from worldsim.recorders.console import Progress, no_progress
+from worldsim.recorders.files import is_vacant, read_record, sync, visible_entries, write_record
+from worldsim.recorders.framing import Framing
+from worldsim.recorders.home import DATASET_FILE, home, recall
+from worldsim.recorders.video import CODECS
+
+DatasetLike = str | Path | Dataset
+
+
+@dataclass(frozen=True)
+class Export:
+    path: Path
+    format: str
+    episodes: int
+    frames: int
+    kinds: dict[str, int]  # episodes by origin: real, physics or learned
+    notes: tuple[str, ...]  # lines: what was done to the data, then how to train on it
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def report(self) -> list[str]:
+        kinds = ", ".join(f"{number} {kind}" for kind, number in self.kinds.items())
+        episodes = f"{self.episodes} episode{'s' * (self.episodes > 1)}"
+        return [f"Exported {episodes} ({kinds}; {self.frames} steps) to {self.path}", *self.notes]
+
+
+def export_dataset(
+    datasets: DatasetLike | Sequence[DatasetLike] | None,
+    format: str,
+    output: str | Path | None = None,
+    *,
+    only_successful: bool = False,
+    episodes: str | Sequence[int] | None = None,
+    mix: Sequence[float] | None = None,
+    total: int | None = None,
+    seed: int = 0,
+    framing: Framing | None = None,
+    video: str | None = None,
+    overwrite: bool = False,
+    seconds_per_file: float = 60,
+    progress: Progress = no_progress,
+) -> Export:
+    """Write datasets, by default the one recorded last, to `output`, by default a new numbered folder.
+
+    The export appears whole or not at all. Raising from `progress` cancels it.
+    """
+    if format not in FORMATS:
+        raise WorldsimError(f"There is no format called {format!r}. Use {', '.join(FORMATS)}.")
+    if video is not None and video not in CODECS:
+        raise WorldsimError(f"There is no video setting called {video!r}. Use {', '.join(CODECS)}.")
+    if video not in (None, "lossless") and not format.startswith("lerobot"):
+        raise WorldsimError(f"The {format} format holds exact frames, not {video} video.")
+    opened = _open(datasets)
+    if episodes is not None and len(opened) > 1:
+        raise WorldsimError("--episodes counts the episodes of one dataset, but several were given.")
+    pools = {dataset: choose(dataset, only_successful, episodes) for dataset in opened}
+    if not any(pools.values()):
+        raise WorldsimError("None of the episodes is labelled a success, so there is nothing to export.")
+    reel = merge(blend(pools, mix, total, seed), framing or Framing())
+    name = "+".join(dataset.path.name for dataset in opened)[:100]
+    path = _numbered(f"{name}-{format}") if output is None else Path(output).expanduser().resolve()
+    _require_room(path, overwrite)
+
+    with draft_folder(path) as draft:
+        workers = Workers("Exporting", reel.length * len(reel.spec.cameras), progress)
+        target = Target(draft / "new", path, workers, CODECS[video or "h264"], seconds_per_file)
+        target.folder.mkdir()
+        advice = load(FORMATS[format]).write(reel, target)
+        _write_manifest(reel, target.folder)
+        sync_tree(target.folder)
+        _require_room(path, overwrite)  # again: much time may have passed
+        _publish(target.folder, path)
+    kinds = Counter[str](clip.origin.kind for clip in reel.clips)
+    notes = (*_left_out(opened), *reel.notes, *advice)
+    return Export(path, format, len(reel.clips), reel.length, dict(kinds), notes)
+
+
+def _open(datasets: DatasetLike | Sequence[DatasetLike] | None) -> list[Dataset]:
+    names = [datasets] if isinstance(datasets, DatasetLike) else list(datasets or ())
+    if not names:
+        if not (last := recall("dataset")):
+            raise WorldsimError("Nothing has been recorded yet. Record a take, or name a dataset.")
+        names = [Path(last)]
+    opened = [Dataset(name.path if isinstance(name, Dataset) else name) for name in names]
+    for path, times in Counter(dataset.path.resolve() for dataset in opened).items():
+        if times > 1:
+            raise WorldsimError(f"Dataset {path} is named twice.")
+    return opened
+
+
+def _numbered(name: str) -> Path:
+    paths = (home() / "exports" / f"{name}-{number:03d}" for number in count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def _require_room(path: Path, overwrite: bool) -> None:
+    """Only an earlier export may be replaced, and only if nothing was put into it since."""
+    if holder := next((folder for folder in path.parents if (folder / DATASET_FILE).is_file()), None):
+        raise WorldsimError(f"{path} is inside dataset {holder}. Choose another --output.")
+    if not path.exists() or (is_vacant(path) and not _hidden(path)):
+        return
+    if not (path / MANIFEST_FILE).is_file():
+        raise WorldsimError(f"{path} holds something other than an export. Choose another --output.")
+    if not overwrite:
+        raise WorldsimError(f"{path} already holds an export. Add --overwrite, or choose another --output.")
+    contents = read_record(path / MANIFEST_FILE, Manifest).contents
+    if added := sorted({entry.name for entry in visible_entries(path) + _hidden(path)} - set(contents)):
+        raise WorldsimError(f"{path} also holds {added[0]!r}, which is not part of the export. Move it away.")
+
+
+def _hidden(folder: Path) -> list[Path]:
+    """Hidden things that someone may miss, such as .git."""
+    return [entry for entry in folder.glob(".*") if entry.name != ".DS_Store"]
+
+
+def _write_manifest(reel: Reel, folder: Path) -> None:
+    entries = [Entry(length=c.length, task=c.task, success=c.success, origin=c.origin) for c in reel.clips]
+    contents = sorted([MANIFEST_FILE, *(entry.name for entry in folder.iterdir())])
+    write_record(folder / MANIFEST_FILE, Manifest(contents=contents, spec=reel.spec, episodes=entries))
+
+
+def _publish(new: Path, path: Path) -> None:
+    old = new.with_name("old")  # deleted with the draft
+    try:
+        if path.exists():
+            path.rename(old)
+        new.rename(path)
+    except BaseException:
+        if old.exists() and not path.exists():
+            old.rename(path)
+        raise
+    sync(path.parent)
+
+
+def _left_out(datasets: Sequence[Dataset]) -> list[str]:
+    held = sum(not e.removed for dataset in datasets for e in dataset.all_episodes) - sum(map(len, datasets))
+    return [f"Recovered or broken takes that stay out until they are kept: {held}."] if held else []

@@ -1,0 +1,84 @@
+"""Statistics of episodes and of a whole export, in LeRobot's shapes."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldsim.recorders.spec import Frame
+
+Stats: TypeAlias = dict[str, list[Any]]
+Histogram: TypeAlias = NDArray[np.int64]  # (channel, level)
+QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
+SAMPLED_FRAMES = 32  # of each episode
+SAMPLED_PIXELS = 2048  # of each of those frames
+
+
+def vector_stats(values: NDArray[Any]) -> Stats:
+    """Of (time, dimension) or (time,) values. The quantiles are exact."""
+    ordered = np.sort(values.reshape(len(values), -1), axis=0).astype(np.float64)
+    places = np.array(list(QUANTILES.values())) * (len(ordered) - 1)
+    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    quantiles = below + (above - below) * (places % 1)[:, None]  # np.quantile, at a tenth of its overhead
+    stats = {"min": ordered[0], "max": ordered[-1], "mean": ordered.mean(0), "std": ordered.std(0)}
+    stats.update(zip(QUANTILES, quantiles, strict=True))
+    return {name: value.tolist() for name, value in stats.items()} | {"count": [len(values)]}
+
+
+def sampled(frames: Iterable[Frame], length: int, histogram: Histogram) -> Iterator[Frame]:
+    """Pass an episode's frames on, and count a sample of their pixels into `histogram`."""
+    rng, stride = np.random.default_rng(0), -(-length // SAMPLED_FRAMES)
+    for row, frame in enumerate(frames):
+        if row % stride == 0:
+            pixels = frame.reshape(-1, 3)
+            levels = pixels.take(rng.integers(len(pixels), size=SAMPLED_PIXELS), axis=0) + np.array(
+                [0, 256, 512]
+            )
+            histogram += np.bincount(levels.ravel(), minlength=768).reshape(3, 256) * min(
+                stride, length - row
+            )
+        yield frame
+
+
+def camera_stats(histogram: Histogram, length: int) -> Stats:
+    levels, shares = np.arange(256) / 255, histogram / histogram.sum(1, keepdims=True)
+    mean, seen, running = shares @ levels, histogram > 0, shares.cumsum(1)
+    stats = {
+        "min": levels[seen.argmax(1)],
+        "max": levels[255 - seen[:, ::-1].argmax(1)],
+        "mean": mean,
+        "std": np.sqrt((shares * (levels - mean[:, None]) ** 2).sum(1)),
+        **{name: levels[(running >= share).argmax(1)] for name, share in QUANTILES.items()},
+    }
+    return {name: value.reshape(3, 1, 1).tolist() for name, value in stats.items()} | {"count": [length]}
+
+
+class Spool:
+    """Keeps a feature's values on the disk, so that exact statistics need one dimension in memory at once."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (`stats` closes it)
+        self._lengths: list[int] = []
+        self._width = 0
+
+    def add(self, values: NDArray[Any]) -> None:
+        by_dimension = values.reshape(len(values), -1).T.astype(np.float64)
+        self._file.write(by_dimension.tobytes())
+        self._lengths.append(len(values))
+        self._width = len(by_dimension)
+
+    def stats(self) -> Stats:
+        with self._file:
+            each = [vector_stats(self._dimension(index)) for index in range(self._width)]
+        return {name: [stats[name][0] for stats in each] for name in each[0]} | {"count": each[0]["count"]}
+
+    def _dimension(self, index: int) -> NDArray[np.float64]:
+        values, start = np.empty(sum(self._lengths)), 0
+        for length in self._lengths:
+            self._file.seek((start * self._width + index * length) * 8)
+            values[start : start + length] = np.frombuffer(self._file.read(length * 8))
+            start += length
+        return values

@@ -1,0 +1,130 @@
+"""LeRobot v3.0: episodes back to back in shared files."""
+
+import json
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from worldsim.exporters.clip import Reel
+from worldsim.exporters.formats import Target
+from worldsim.exporters.lerobot import writing
+from worldsim.exporters.lerobot.card import write_card
+from worldsim.exporters.lerobot.stats import Spool, vector_stats
+from worldsim.exporters.lerobot.writing import CHUNK, IMAGES, Videos, new_file, write_json
+
+VERSION = "v3.0"
+DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
+VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
+EPISODES_PATH = "meta/episodes/chunk-000/file-000.parquet"
+PIXELS_PER_FILE = 2**26  # small files share the encoding evenly among the cores
+ROWS_PER_FILE = 100_000
+EPISODES_PER_ROW_GROUP = 100
+
+
+def write(reel: Reel, target: Target) -> list[str]:
+    folder, pixels = target.folder, max(camera.height * camera.width for camera in reel.spec.cameras)
+    # Readers compare times as float32, to within 1e-4 s. A short file keeps them that exact.
+    groups = _groups(reel, min(target.seconds_per_file * reel.spec.rate, PIXELS_PER_FILE / pixels))
+    videos = Videos(reel, target)
+    videos.write(groups, lambda key, number: VIDEO_PATH.format(video_key=key, **_place(number)))
+
+    spools: dict[str, Spool] = defaultdict(lambda: Spool(folder))
+    episodes = (
+        {**row, **span, **_flat(videos.stats(row["episode_index"]))}
+        for row, span in zip(_write_data(reel, folder, spools), _video_spans(reel, groups), strict=True)
+    )
+    _write_rows(new_file(folder, EPISODES_PATH), episodes)
+    write_json(folder, "meta/stats.json", videos.stats() | {key: s.stats() for key, s in spools.items()})
+    _write_tasks(folder / "meta/tasks.parquet", list(writing.task_numbers(reel)))
+    layout = {
+        "data_path": DATA_PATH,
+        "video_path": VIDEO_PATH,
+        "data_files_size_in_mb": 100,
+        "video_files_size_in_mb": 200,
+    }
+    write_json(folder, "meta/info.json", writing.info(reel, target, VERSION, "is_depth_map") | layout)
+    write_card(reel, folder, VERSION)
+    return [
+        "Train on it with LeRobot (--policy.type can also be diffusion or pi05):",
+        f"  lerobot-train --dataset.repo_id=local/worldsim {shlex.quote(f'--dataset.root={target.final}')}"
+        " --policy.type=act --policy.push_to_hub=false",
+    ]
+
+
+def _groups(reel: Reel, most_rows: float) -> list[range]:
+    """Runs of whole episodes. One that is longer than `most_rows` stands alone."""
+    starts, rows = [0], 0
+    for number, clip in enumerate(reel.clips):
+        if rows and rows + clip.length > most_rows:
+            starts, rows = [*starts, number], 0
+        rows += clip.length
+    return list(map(range, starts, [*starts[1:], len(reel.clips)]))
+
+
+def _place(file: int) -> dict[str, int]:
+    return {"chunk_index": file // CHUNK, "file_index": file % CHUNK}
+
+
+def _flat(stats: dict[str, dict[str, Any]], prefix: str = "stats/") -> dict[str, Any]:
+    return {f"{prefix}{key}/{name}": value for key, each in stats.items() for name, value in each.items()}
+
+
+def _write_data(reel: Reel, folder: Path, spools: dict[str, Spool]) -> Iterator[dict[str, Any]]:
+    """Write the episodes' rows, and yield what the table of episodes says of each."""
+    every, start = writing.episode_columns(reel), 0
+    for file, group in enumerate(_groups(reel, ROWS_PER_FILE)):
+        tables = []
+        for number, columns in zip(group, every, strict=False):
+            clip = reel.clips[number]
+            tables.append(writing.arrow_table(columns))
+            for key, values in columns.items():
+                spools[key].add(values)
+            yield {
+                "episode_index": number,
+                "tasks": [clip.task],
+                "length": clip.length,
+                "dataset_from_index": start,
+                "dataset_to_index": start + clip.length,
+                **_flat({"data": _place(file), "meta/episodes": _place(0)}, ""),
+                **_flat({key: vector_stats(values) for key, values in columns.items()}),
+            }
+            start += clip.length
+        with pq.ParquetWriter(new_file(folder, DATA_PATH.format(**_place(file))), tables[0].schema) as writer:
+            for table in tables:
+                writer.write_table(table)
+
+
+def _video_spans(reel: Reel, groups: Sequence[range]) -> Iterator[dict[str, Any]]:
+    for file, group in enumerate(groups):
+        start = 0
+        for number in group:
+            stop = start + reel.clips[number].length
+            times = {"from_timestamp": start / reel.spec.rate, "to_timestamp": stop / reel.spec.rate}
+            yield _flat({IMAGES + name: _place(file) | times for name in reel.spec.camera_names}, "videos/")
+            start = stop
+
+
+def _write_rows(path: Path, rows: Iterator[dict[str, Any]]) -> None:
+    first = pa.Table.from_pylist(list(islice(rows, EPISODES_PER_ROW_GROUP)))
+    with pq.ParquetWriter(path, first.schema) as writer:
+        writer.write_table(first)
+        while batch := list(islice(rows, EPISODES_PER_ROW_GROUP)):
+            writer.write_table(pa.Table.from_pylist(batch, first.schema))
+
+
+def _write_tasks(path: Path, tasks: list[str]) -> None:
+    """LeRobot takes the prompts from the pandas index. Without this metadata it trains on numbers."""
+    columns = [
+        {"name": name, "field_name": name, "pandas_type": pandas, "numpy_type": numpy, "metadata": None}
+        for name, pandas, numpy in (("task_index", "int64", "int64"), ("task", "unicode", "object"))
+    ]
+    pandas = json.dumps({"index_columns": ["task"], "column_indexes": [], "columns": columns})
+    pq.write_table(
+        pa.table({"task_index": range(len(tasks)), "task": tasks}, metadata={"pandas": pandas}), path
+    )

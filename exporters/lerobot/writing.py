@@ -1,0 +1,153 @@
+"""What writing v3.0 and v2.1 share: rows, videos and `info.json`."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, product
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from worldsim.exporters.clip import Reel
+from worldsim.exporters.formats import Target
+from worldsim.exporters.lerobot.stats import Histogram, Stats, camera_stats, sampled
+from worldsim.exporters.workers import CORES
+from worldsim.recorders.spec import Frame
+from worldsim.recorders.video import encode
+
+Columns: TypeAlias = dict[str, NDArray[Any]]
+CHUNK = 1000  # files in a folder
+IMAGES = "observation.images."
+STATE, ACTION, SCORE = "observation.state", "action", "next.reward"
+COUNTERS = ("frame_index", "episode_index", "index", "task_index")
+
+
+def task_numbers(reel: Reel) -> dict[str, int]:
+    return {task: number for number, task in enumerate(dict.fromkeys(clip.task for clip in reel.clips))}
+
+
+def episode_columns(reel: Reel) -> Iterator[Columns]:
+    tasks, features, start = task_numbers(reel), _number_features(reel), 0
+    for number, clip in enumerate(reel.clips):
+        table, steps = clip.table(), np.arange(clip.length)
+        columns: Columns = {
+            STATE: table.state,
+            ACTION: table.action,
+            SCORE: table.score,
+            "timestamp": steps / reel.spec.rate,
+            "frame_index": steps,
+            "episode_index": np.full(clip.length, number),
+            "index": start + steps,
+            "task_index": np.full(clip.length, tasks[clip.task]),
+        }
+        yield {key: columns[key].astype(feature["dtype"]) for key, feature in features.items()}
+        start += clip.length
+
+
+def arrow_table(columns: Columns) -> Any:
+    """LeRobot wants a feature of shape [1] as a scalar, and a longer one as a list of fixed size."""
+    return pa.table(
+        {
+            key: values.ravel()
+            if values.size == len(values)
+            else pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+            for key, values in columns.items()
+        }
+    )
+
+
+class Videos:
+    """Writes one video for each camera and group of episodes, and keeps their statistics."""
+
+    def __init__(self, reel: Reel, target: Target) -> None:
+        self._reel, self._target = reel, target
+        cameras = reel.spec.camera_names
+        self._histograms = {name: np.zeros((len(reel.clips), 3, 256), np.int64) for name in cameras}
+
+    def write(self, groups: Sequence[range], name: Callable[[str, int], str]) -> None:
+        """`name` gives the file for a feature's key and a group's number."""
+        reel, target = self._reel, self._target
+        jobs = list(product(range(len(groups)), reel.spec.camera_names))
+
+        def write_one(job: tuple[int, str]) -> None:
+            group, camera = groups[job[0]], job[1]
+            starts = set(accumulate(reel.clips[number].length for number in group))
+            frames = target.workers.counted(self._frames(group, camera))
+            path = new_file(target.folder, name(IMAGES + camera, job[0]))
+            encode(path, frames, reel.spec.rate, target.codec, starts, max(CORES // len(jobs), 1))
+
+        target.workers.map(write_one, jobs)
+
+    def stats(self, episode: int | None = None) -> dict[str, Stats]:
+        """Of one episode, or of all."""
+        length = self._reel.length if episode is None else self._reel.clips[episode].length
+        return {
+            IMAGES + camera: camera_stats(counts.sum(0) if episode is None else counts[episode], length)
+            for camera, counts in self._histograms.items()
+        }
+
+    def _frames(self, group: range, camera: str) -> Iterator[Frame]:
+        for number in group:
+            clip = self._reel.clips[number]
+            histogram: Histogram = self._histograms[camera][number]
+            yield from sampled(clip.frames(camera), clip.length, histogram)
+
+
+def info(reel: Reel, target: Target, version: str, depth_key: str) -> dict[str, Any]:
+    spec = reel.spec
+    fps = int(spec.rate) if spec.rate.is_integer() else spec.rate
+    cameras = {
+        IMAGES + camera.name: {
+            "dtype": "video",
+            "shape": camera.shape,
+            "names": ["height", "width", "channels"],
+            "info": {
+                "video.height": camera.height,
+                "video.width": camera.width,
+                "video.codec": target.codec.name,
+                "video.pix_fmt": target.codec.pixel_format,
+                "video.fps": fps,
+                "video.channels": 3,
+                "has_audio": False,
+                depth_key: False,
+            },
+        }
+        for camera in spec.cameras
+    }
+    return {
+        "codebase_version": version,
+        "robot_type": spec.robot_type,
+        "fps": fps,
+        "total_episodes": len(reel.clips),
+        "total_frames": reel.length,
+        "total_tasks": len(task_numbers(reel)),
+        "chunks_size": CHUNK,
+        "splits": {"train": f"0:{len(reel.clips)}"},
+        "features": cameras | _number_features(reel),
+    }
+
+
+def _number_features(reel: Reel) -> dict[str, dict[str, Any]]:
+    vectors = {STATE: reel.spec.state, ACTION: reel.spec.action}
+    scalars = [SCORE, "timestamp"] if reel.spec.success_score is not None else ["timestamp"]
+    return {
+        **{
+            key: {"dtype": "float32", "shape": [len(dimensions)], "names": [d.name for d in dimensions]}
+            for key, dimensions in vectors.items()
+            if dimensions
+        },
+        **{key: {"dtype": "float32", "shape": [1], "names": None} for key in scalars},
+        **{key: {"dtype": "int64", "shape": [1], "names": None} for key in COUNTERS},
+    }
+
+
+def new_file(folder: Path, name: str) -> Path:
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def write_json(folder: Path, name: str, content: object) -> None:
+    new_file(folder, name).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")

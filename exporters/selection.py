@@ -1,0 +1,143 @@
+"""Choosing the episodes of several datasets, and bringing them to one spec."""
+
+import math
+import random
+import re
+from collections.abc import Sequence
+
+from worldsim.exporters.clip import Clip, Reel
+from worldsim.recorders import Dataset, Dimension, Episode, Spec, WorldsimError
+from worldsim.recorders.framing import Framing, Reframer, robot_settings
+
+UNKNOWN_ROBOT = "unknown"
+KINDS = ("real", "physics", "learned")  # episodes of an earlier kind are brought to match a later one
+
+
+def choose(dataset: Dataset, only_successful: bool, numbers: str | Sequence[int] | None) -> list[Episode]:
+    """`numbers` are those that `worldsim datasets D` shows, which count removed episodes too."""
+    chosen = dataset.episodes
+    if numbers is not None:
+        every, in_use = dataset.all_episodes, {episode.id for episode in chosen}
+        spans = _parse_spans(numbers) if isinstance(numbers, str) else [range(n, n + 1) for n in numbers]
+        for span in spans:
+            if span.start < 0 or span.stop > len(every):
+                missing = span.start if span.start < 0 else span.stop - 1
+                raise WorldsimError(f"{dataset.path} has no episode {missing}. It has {len(every)}, from 0.")
+            if len(span) == 1 and every[span.start].id not in in_use:
+                raise WorldsimError(f"Episode {span.start} of {dataset.path} is removed, or not yet kept.")
+        chosen = [every[n] for n in sorted({n for span in spans for n in span}) if every[n].id in in_use]
+    if not chosen:
+        held = " All are removed, or not yet kept." if numbers is None and dataset.all_episodes else ""
+        raise WorldsimError(f"Dataset {dataset.path} has no episodes to export.{held}")
+    return [episode for episode in chosen if episode.success or not only_successful]
+
+
+def _parse_spans(text: str) -> list[range]:
+    spans = []
+    for item in text.strip(", ").split(","):
+        match = re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?", item)
+        if not match or not (span := range(int(match[1]), int(match[2] or match[1]) + 1)):
+            raise WorldsimError(f"--episodes takes numbers and ranges, such as 0,3,10-19, not {text!r}.")
+        spans.append(span)
+    return spans
+
+
+def blend(
+    pools: dict[Dataset, list[Episode]], mix: Sequence[float] | None, total: int | None, seed: int
+) -> dict[Dataset, list[Episode]]:
+    """Draw `total` episodes without repeats, in the shares of `mix` or else of the pools' sizes."""
+    if mix is None and total is None:
+        return pools
+    weights = [len(pool) for pool in pools.values()] if mix is None else list(mix)
+    if len(weights) != len(pools):
+        raise WorldsimError(f"--mix needs one share for each of the {len(pools)} datasets, in their order.")
+    if not all(0 <= weight < math.inf for weight in weights) or not any(weights):
+        raise WorldsimError("The shares of --mix must be numbers of 0 or more, such as 0.3,0.7.")
+    shares = [weight / sum(weights) for weight in weights]
+    if total is None:  # as many as the scarcest dataset allows
+        total = int(
+            min(len(p) / share for p, share in zip(pools.values(), shares, strict=True) if share) + 1e-9
+        )
+    elif total < 1:
+        raise WorldsimError(f"--total must be at least 1, not {total}.")
+    counts = [int(share * total + 1e-9) for share in shares]
+    by_remainder = sorted(range(len(shares)), key=lambda i: counts[i] - shares[i] * total)
+    for index in by_remainder[: total - sum(counts)]:
+        counts[index] += 1
+    drawn = {}
+    for index, ((dataset, pool), count) in enumerate(zip(pools.items(), counts, strict=True)):
+        if count > len(pool) or (shares[index] and not pool):
+            raise WorldsimError(
+                f"The mix needs {count or 1} episodes of {dataset.path}, which has {len(pool)}."
+            )
+        # A larger draw with the same seed holds the smaller one.
+        order = random.Random(f"{seed} {index}").sample(range(len(pool)), len(pool))
+        drawn[dataset] = [pool[number] for number in sorted(order[:count])]
+    return drawn
+
+
+def merge(pools: dict[Dataset, list[Episode]], framing: Framing) -> Reel:
+    """One reel, in the spec of the world among the datasets if there is one."""
+    ranks = {d: max((KINDS.index(e.origin.kind) for e in d), default=0) for d in pools}
+    leader = max(pools, key=ranks.__getitem__)
+    spec = _reframer(leader, framing, None).spec
+    clips, notes = [], []
+    for dataset, episodes in pools.items():
+        follows = ranks[dataset] < ranks[leader]
+        reframer = _reframer(dataset, framing, spec if follows else None)
+        theirs = reframer.spec
+        mine, theirs = _completed(spec, theirs), _completed(theirs, spec)
+        if follows:
+            theirs = theirs.model_copy(update={"cameras": mine.cameras})  # the same view, of another camera
+        if difference := mine.difference(theirs):
+            raise WorldsimError(f"Cannot merge {leader.path} with {dataset.path}: {difference}.")
+        spec = mine.model_copy(
+            update={"state": _wider(mine.state, theirs.state), "action": _wider(mine.action, theirs.action)}
+        )
+        if follows:
+            notes += _settings(f"{dataset.path.name} was brought to the world's view.", reframer.spec)
+        clips += [Clip.of(episode).reframed(reframer) for episode in episodes]
+    if not notes and any(camera.cut for camera in spec.cameras):
+        notes += _settings("The pictures are not the cameras' own.", spec)
+    return Reel(spec, clips, tuple(notes))
+
+
+def _reframer(dataset: Dataset, framing: Framing, world: Spec | None) -> Reframer:
+    try:
+        return framing.matcher(dataset.spec, world) if world else framing.reframer(dataset.spec)
+    except WorldsimError as error:
+        raise WorldsimError(f"{dataset.path}: {error}") from None
+
+
+def _settings(reason: str, spec: Spec) -> list[str]:
+    return [
+        f"{reason} Use these settings on the real robot:",
+        *(f"  {line}" for line in robot_settings(spec)),
+    ]
+
+
+def unnamed(column: str, index: int) -> str:
+    """What an import calls a dimension whose file gives no name."""
+    return f"{column}_{index}"
+
+
+def _completed(spec: Spec, other: Spec) -> Spec:
+    """`spec`, with the robot type, names and units that its file did not say taken from `other`."""
+    update: dict[str, object] = {"robot_type": other.robot_type} if spec.robot_type == UNKNOWN_ROBOT else {}
+    for column in ("state", "action"):
+        mine, theirs = getattr(spec, column), getattr(other, column)
+        if len(mine) == len(theirs):
+            update[column] = tuple(
+                a.model_copy(update={"name": b.name if a.name == unnamed(column, i) else a.name}).model_copy(
+                    update={"unit": a.unit or b.unit}
+                )
+                for i, (a, b) in enumerate(zip(mine, theirs, strict=True))
+            )
+    return spec.model_copy(update=update)
+
+
+def _wider(mine: Sequence[Dimension], theirs: Sequence[Dimension]) -> tuple[Dimension, ...]:
+    return tuple(
+        a.model_copy(update={"low": min(a.low, b.low), "high": max(a.high, b.high)})
+        for a, b in zip(mine, theirs, strict=True)
+    )
