@@ -54,7 +54,7 @@ def record_takes(dataset, first, count):
 
 
 def record_until_killed(dataset, log, first_take, ready):
-    """Record, rewind, save and discard at random. Each call is logged before it is made and when it is done."""
+    """Record, rewind, save and discard at random. Each call is logged before and after it is made."""
     rng, descriptor = random.Random(first_take), os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
     def logged(take, verb, number, call, *arguments):
