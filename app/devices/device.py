@@ -1,4 +1,4 @@
-"""What every input device offers. A device knows nothing of worlds; `worldsim.app.steering` maps it."""
+"""What every input device offers. A device knows nothing of worlds; `worldsim.app.teleop` maps it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -36,6 +36,8 @@ class Reading:
     buttons: frozenset[str] = frozenset()
     arm: Arm | None = None
     health: Health = "fresh"
+    pointer: tuple[float, float] | None = None  # the place held in the first camera's picture, in its pixels
+    drag: tuple[float, float] = (0, 0)  # since the last reading, in widths of that picture: right and down
 
 
 class Device(ABC):

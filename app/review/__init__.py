@@ -1,0 +1,1 @@
+"""Looking through a dataset and labelling it, without Qt."""

@@ -1,0 +1,46 @@
+"""What has happened since a world's reset."""
+
+from worldsim.app.teleop.worker import Began, Moment, Stepped
+from worldsim.recorders import Spec
+from worldsim.recorders.episode import Alarm
+from worldsim.recorders.spec import Observation, Vector
+
+PICTURE_BYTES = 48 * 2**20  # of recent pictures. A rewind past them asks the world to draw again.
+
+
+class Run:
+    def __init__(self, spec: Spec, began: Began, start: Observation | None) -> None:
+        self.origin = began.origin
+        self.start = start
+        self.actions: list[Vector] = []
+        self.scores: list[float] = []
+        self.alarms: list[Alarm] = []
+        self.shown = began.moment  # the present one, or the last known while that is being drawn again
+        self._moments = {0: began.moment}
+        self._capacity = max(2, PICTURE_BYTES // sum(c.height * c.width * 3 for c in spec.cameras))
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    @property
+    def present(self) -> Moment | None:
+        return self._moments.get(len(self))
+
+    def add(self, stepped: Stepped) -> None:
+        self.actions.append(stepped.applied)
+        self.scores.append(stepped.moment.score)
+        self.alarms.append(stepped.moment.alarm)
+        self.redrawn(len(self), stepped.moment)
+        if len(self) > self._capacity:
+            self._moments.pop(len(self) - self._capacity, None)
+
+    def redrawn(self, step: int, moment: Moment) -> None:
+        self.shown = moment
+        if step == len(self):
+            self._moments[step] = moment
+
+    def cut(self, step: int) -> None:
+        for later in range(step + 1, len(self) + 1):
+            self._moments.pop(later, None)
+        del self.actions[step:], self.scores[step:], self.alarms[step:]
+        self.shown = self.present or self.shown

@@ -1,0 +1,349 @@
+"""The teleoperation loop: devices steer a world, and takes go to a dataset. No call here waits."""
+
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+from worldsim.app.process import Refused
+from worldsim.app.settings import Preferences, Settings
+from worldsim.app.shelf import Shelf
+from worldsim.app.teleop.bindings import Command
+from worldsim.app.teleop.inputs import FIND_SECONDS, Inputs, Intent
+from worldsim.app.teleop.layout import Layout
+from worldsim.app.teleop.pace import Pace
+from worldsim.app.teleop.player import Connect, Player, start_world
+from worldsim.app.teleop.steering import Steering
+from worldsim.app.teleop.take import Take
+from worldsim.app.teleop.worker import Began, Opened, Reset, Stepped
+from worldsim.recorders.errors import WorldsimError, one_line
+from worldsim.recorders.spec import Observation
+
+FRAME_SECONDS = 1 / 60
+SETTLE_SECONDS = 2.0  # between takes, the world rests this long after the last motion
+STILL_SECONDS = 0.4  # without motion, after which motion may start a take
+REWIND_SPEEDUP = 1.5  # of the rewind's pace for each second that it is held
+
+Level = Literal["news", "success", "warning", "error"]
+
+
+class Notice(NamedTuple):
+    text: str
+    level: Level = "news"
+
+
+class Session:
+    """Call `tick` whenever `wake` is called, and otherwise after the seconds that it returns."""
+
+    def __init__(
+        self,
+        world: str | None = None,
+        dataset: str | Path | None = None,
+        *,
+        seed: int | None = None,
+        connect: Connect = start_world,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.preferences = Preferences()
+        self._woken = threading.Event()
+        self.on_wake: Callable[[], object] = self._woken.set
+        self._connect, self._clock = connect, clock
+        world = world or self.settings.world
+        self.shelf = Shelf(self.settings.dataset_for(world) if dataset is None else dataset, self.wake)
+        self.player = Player(world, connect, self.wake, seed)
+        self.inputs, self.intent, self.pace = Inputs(), Intent(), Pace()
+        self.steering: Steering | None = None
+        self.take: Take | None = None
+        self.task = self.driver = ""
+        self.notice = Notice(self.preferences.problem, "warning") if self.preferences.problem else None
+        self.active = True  # off while the operator is on another page
+        self.starting = self.paused = self.slow = self.engaged = self.closed = False
+        self.waiting_for: str | None = None  # a driving device whose readings are stale
+        self._retry_step = 0
+        self._rewind: tuple[float, float] | None = None  # when it began, and when its next step is due
+        self._ticked = self._moved = self._still_since = -float("inf")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def settings(self) -> Settings:
+        return self.preferences.now
+
+    @property
+    def rewinding(self) -> bool:
+        return self._rewind is not None
+
+    @property
+    def refusal(self) -> str | None:
+        """Why no take can start in this dataset."""
+        return self.shelf.refusal(self.player.opened.spec) if self.player.opened else self.shelf.problem
+
+    @property
+    def running(self) -> bool:
+        """Whether the world is being stepped."""
+        awake = self.take is not None or self._ticked - self._moved < SETTLE_SECONDS
+        return self._steerable and awake and not self.starting
+
+    def wake(self) -> None:
+        self.on_wake()
+
+    def say(self, text: str, level: Level = "news") -> None:
+        self.notice = Notice(text, level)
+
+    def open_world(self, name: str) -> None:
+        self._set_aside()
+        if name != self.player.name:
+            self.open_dataset(self.settings.dataset_for(name), remember=False)
+            self.task = ""
+        self.player.link.close()
+        self.player, self.steering = Player(name, self._connect, self.wake), None
+        self.pace, self.engaged, self.paused = Pace(), False, False
+
+    def open_dataset(self, name: str | Path, remember: bool = True) -> None:
+        shelf = Shelf(name, self.wake)
+        self._set_aside()
+        self.shelf.close(wait=False)
+        self.shelf = shelf
+        if remember:
+            self._remember()
+
+    def reset(self, seed: int | None = None, observation: Observation | None = None) -> None:
+        """Start anew: from a seed, or from any picture and state. A take in progress is set aside."""
+        self._set_aside()
+        if self.player.failure:
+            self.open_world(self.player.name)
+        self.player.reset(Reset(seed, observation))
+
+    def command(self, command: Command) -> None:
+        """Do what a key or button does. A failure changes nothing, and becomes the notice."""
+        try:
+            self._obey(command)
+        except (WorldsimError, OSError) as error:
+            self.say(one_line(error), "error")
+
+    def stop_motion(self) -> None:
+        """For when the keyboard's focus goes."""
+        self.inputs.keyboard.release_all()
+        self.inputs.mouse.release_all()
+        if self.steering:
+            self.steering.stop()
+
+    def tick(self) -> float:
+        now = self._clock()
+        elapsed, self._ticked = min(now - self._ticked, 0.1), now
+        for failure in self.shelf.poll():
+            self.starting = False
+            self.say(failure, "error")
+        try:
+            self._hear_world()
+            self._hear_operator(now)
+            self._begin_take()
+            self._run_backwards(now)
+            self._steer(now, elapsed)
+        except (WorldsimError, OSError) as error:  # the disk failed, and the take is as it was
+            self.paused, self.starting, self._rewind = self.take is not None, False, None
+            self._anchor()
+            self.say(one_line(error), "error")
+        self.player.catch_up()
+        return self._step(now)
+
+    def run_until(self, done: Callable[[], object], timeout: float = 60) -> bool:
+        """Tick without a window, for scripts. Returns whether `done` came true in time."""
+        deadline = time.monotonic() + timeout
+        while True:
+            self._woken.clear()
+            pause = self.tick()
+            if done() or time.monotonic() > deadline:
+                return bool(done())
+            self._woken.wait(min(pause, FRAME_SECONDS))
+
+    def close(self) -> None:
+        """Finish saving. A take in progress is kept as a recovered episode."""
+        if not self.closed:
+            self.closed, self.take, self.on_wake = True, None, lambda: None
+            self.player.link.close()
+            failures = self.shelf.close()
+            self.inputs.close()
+            self.preferences.close()
+            if failures:
+                raise WorldsimError(failures[-1])
+
+    @property
+    def _steerable(self) -> bool:
+        held = self.paused or self.rewinding or self.waiting_for
+        return self.active and self.player.settled and not held
+
+    def _obey(self, command: Command) -> None:
+        take, run = self.take, self.player.run
+        if command == "record" and take is None:
+            if not self.starting and (refusal := self.player.failure or self.refusal):
+                raise WorldsimError(refusal)
+            self.starting = not self.starting
+        elif command in ("record", "success") and take is not None:
+            self._save(take, True if command == "success" or take.run.shown.success else None)
+        elif command == "success":
+            self.say(f"There is no take to save. {self.settings.key('record')} starts one.")
+        elif command in ("discard", "retry"):
+            self.starting = False
+            if take is not None:
+                take.recorder.discard()
+                self._end_take("Discarded the take.")
+            if command == "retry" and run is not None and self.player.settled:
+                run.cut(min(self._retry_step, len(run)))
+                self._anchor()
+        elif command == "reset":
+            self.reset()
+        elif command == "pause":
+            self.paused = not self.paused
+        elif command == "slow":
+            self.slow = not self.slow
+        elif command == "group" and self.steering:
+            self.steering.group = (self.steering.group + 1) % len(self.steering.layout.groups)
+        elif command == "clutch":
+            if not self.engaged and not self.inputs.arm_names:
+                raise WorldsimError("No leader arm is connected. Connect one on the Controls page.")
+            self.engaged = not self.engaged
+
+    def _save(self, take: Take, success: bool | None) -> None:
+        if not len(take):
+            take.recorder.discard()
+            self._end_take("The take was empty, so nothing was saved.")
+            return
+        self.shelf.save(success)
+        if take.broken:
+            self._end_take("Saved, but the world broke down in it. Keep or trim it in Review.", "warning")
+        else:
+            self._end_take(f"Saved {len(take)} steps{' as a success' if success else ''}.", "success")
+
+    def _end_take(self, text: str, level: Level = "news") -> None:
+        self.take, self.paused, self._still_since = None, False, self._ticked
+        self.say(text, level)
+
+    def _set_aside(self) -> None:
+        self.starting = False
+        if self.take is not None:
+            self.shelf.close_recorder()
+            kept = "The unsaved take is waiting in Review." if len(self.take) else "The take was empty."
+            self._end_take(kept)
+
+    def _remember(self) -> None:
+        world = self.player.name
+        self.preferences.change(world=world, datasets=self.settings.datasets | {world: self.shelf.name})
+
+    def _anchor(self) -> None:
+        if self.steering and (run := self.player.run) is not None:
+            self.steering.anchor(run.shown.observation["agent_pos"], run.actions[-1] if len(run) else None)
+        self._moved = -float("inf")
+
+    def _hear_world(self) -> None:
+        for event in self.player.poll():
+            if isinstance(event, Stepped):
+                self._add(event)
+            elif isinstance(event, Opened):
+                self.steering = Steering(Layout(event.spec, event.effectors))
+                self.task = self.task or event.task
+                self._remember()
+            elif isinstance(event, Began):
+                self._retry_step, self.paused, self._still_since = 0, False, self._ticked
+                self._anchor()
+            elif isinstance(event, Refused):
+                self.starting = False
+                self.say(f"Cannot start there. {event.reason}", "error")
+            else:
+                self.starting = False
+
+    def _add(self, stepped: Stepped) -> None:
+        if (take := self.take) is not None:
+            take.add(stepped, self.driver or self.inputs.keyboard.name)
+            if stepped.moment.success and self.settings.save_on_success:
+                self._save(take, True)
+                self.reset()
+        elif self.player.run is not None:
+            self.player.run.add(stepped)
+
+    def _hear_operator(self, now: float) -> None:
+        intent = self.intent = self.inputs.read(self.settings, now)
+        for name in intent.found:
+            self.say(f"{name} is connected.")
+        if intent.lost:
+            self.engaged = self.engaged and len(intent.arms) == self._arms_led()
+            self.paused |= self.take is not None
+            resume = f" The take is paused; {self.settings.key('pause')} carries on." if self.paused else ""
+            self.say(f"{intent.lost[0]} was disconnected.{resume}", "warning")
+        arms = self.inputs.arm_names
+        self.waiting_for = next(
+            (name for name in intent.stale if (self.engaged if name in arms else name == self.driver)), None
+        )
+        for command in intent.commands if self.active else ():
+            self.command(command)
+
+    def _arms_led(self) -> int:
+        following = self.steering and self.steering.following
+        return following.arms if following else -1
+
+    def _begin_take(self) -> None:
+        run, opened = self.player.run, self.player.opened
+        if not self.starting or not self.player.settled or run is None or opened is None:
+            return
+        if refusal := self.refusal:
+            raise WorldsimError(refusal)
+        self.shelf.open_recorder(opened.spec)
+        if self.shelf.recorder:
+            self.take = Take(self.shelf.recorder, run, self.task.strip() or opened.task)
+            self._retry_step, self.starting, self.paused, self.notice = len(run), False, False, None
+
+    def _run_backwards(self, now: float) -> None:
+        run, opened = self.player.run, self.player.opened
+        if not (self.intent.rewinding and self.active and self.player.settled and opened) or run is None:
+            self._rewind = None
+            return
+        began, due = self._rewind or (now, now)
+        rate, steps = opened.spec.rate * (1 + REWIND_SPEEDUP * (now - began)), 0
+        while due <= now:
+            due, steps = due + 1 / rate, steps + 1
+        self._rewind = began, due
+        if (step := max(len(run) - steps, 0 if self.take is None else self.take.first)) < len(run):
+            (run if self.take is None else self.take).cut(step)
+            self._anchor()
+
+    def _steer(self, now: float, elapsed: float) -> None:
+        steering, intent = self.steering, self.intent
+        if not steering:
+            return
+        following = steering.following
+        if not (self._steerable and self.engaged and following and following.arms == len(intent.arms)):
+            steering.following = None  # it engages afresh, from wherever the leaders are by then
+        if not self._steerable:
+            return
+        if self.engaged and not steering.following and intent.arms:
+            try:
+                steering.engage(intent.arms, self.settings.joint_unit)
+            except WorldsimError as error:
+                self.engaged = False
+                self.say(str(error), "error")
+        steering.update(intent, elapsed * self._speed(), self.settings)
+        if intent.driver or steering.following:
+            self.driver = intent.driver or " + ".join(sorted(self.inputs.arm_names))
+        if intent.driver or steering.moving:
+            rested = now - self._still_since > STILL_SECONDS
+            self.starting |= self.settings.record_on_move and rested and self.take is None
+            self._moved = self._still_since = now
+
+    def _speed(self) -> float:
+        return self.settings.slow_pace if self.slow else 1
+
+    def _step(self, now: float) -> float:
+        if not self.running or not self.steering:
+            self.pace.interrupt()
+            return FRAME_SECONDS if self.rewinding or self.starting or self.inputs.hardware else FIND_SECONDS
+        if self.player.free and now >= self.pace.due:
+            self.player.step(self.steering.take())
+            self.pace.step(now, 1 / (self.steering.layout.spec.rate * self._speed()))
+        watching = self.inputs.hardware or self._moved == now
+        wait = self.pace.due - now if self.pace.due > now else FIND_SECONDS  # else the answer wakes it
+        return min(wait, FRAME_SECONDS) if watching else wait
