@@ -1,17 +1,44 @@
 """Finding worlds by name. Nothing heavy is imported until one is opened."""
 
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from worldsim import assets
 from worldsim.recorders.errors import WorldsimError
 from worldsim.recorders.files import visible_entries
+from worldsim.recorders.home import home
+from worldsim.sim.learned.folder import CONFIG, PREVIEW, read_config
 
 if TYPE_CHECKING:
     from worldsim.sim.world import World
 
 SCENES = {"physics:pusht": "worldsim.sim.scenes.pusht:PushT"}
+
+
+class WorldEntry(NamedTuple):
+    name: str  # as `make_env` takes it
+    kind: Literal["learned", "physics"]
+    task: str
+    picture: Path | None
+    scorecard: dict[str, float]
+
+
+def list_worlds() -> list[WorldEntry]:
+    """The shipped worlds, those in the `worlds` folder of the user's own, and the scenes."""
+    own = {str(path): path for path in visible_entries(home() / "worlds") if (path / CONFIG).is_file()}
+    entries = []
+    for name, folder in (shipped_worlds() | own).items():
+        with suppress(WorldsimError):  # opening a damaged world names the damage
+            config = read_config(folder)
+            picture = folder / PREVIEW if (folder / PREVIEW).is_file() else None
+            entries.append(WorldEntry(name, "learned", config.description.task, picture, config.scorecard))
+    twins = {f"physics:{entry.name}": entry for entry in entries}
+    for name in SCENES:
+        task, picture = (twins[name].task, twins[name].picture) if name in twins else ("", None)
+        entries.append(WorldEntry(name, "physics", task, picture, {}))
+    return entries
 
 
 def shipped_worlds() -> dict[str, Path]:
@@ -35,4 +62,7 @@ def make_env(name: str | Path = "pusht") -> "World":
     if isinstance(name, str) and name in SCENES:
         scene: World = resolve_name(SCENES[name])()
         return scene
-    raise WorldsimError(f"{world_folder(name)} is not a world.")
+    folder = world_folder(name)
+    from worldsim.sim.learned.world import LearnedWorld
+
+    return LearnedWorld(folder, name if isinstance(name, str) and name in shipped_worlds() else str(folder))

@@ -9,6 +9,7 @@ import numpy as np
 
 from worldsim.recorders import Recorder, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
+from worldsim.recorders.episode import Alarm
 from worldsim.recorders.spec import Observation, Vector
 from worldsim.sim.policies import Policy, explorer
 from worldsim.sim.scenes.scene import Scene
@@ -20,6 +21,7 @@ class Step(NamedTuple):
     action: Vector
     score: float
     success: bool
+    alarm: Alarm
 
 
 def run(world: World, policy: Policy, observation: Observation) -> Iterator[Step]:
@@ -31,8 +33,8 @@ def run(world: World, policy: Policy, observation: Observation) -> Iterator[Step
             raise WorldsimError("The policy returned no action.")
         for action in map(world.applied, chunk):
             seen = observation
-            observation, score, success, _, _ = world.step(action)
-            yield Step(seen, action, score, success)
+            observation, score, success, _, info = world.step(action)
+            yield Step(seen, action, score, success, info["alarm"])
 
 
 def record_episode(
@@ -44,7 +46,7 @@ def record_episode(
     success = False
     try:
         for step in islice(run(world, policy, observation), steps):
-            recorder.add(step.observation, step.action, step.score)
+            recorder.add(step.observation, step.action, step.score, step.alarm)
             success |= step.success
     except WorldsimError:  # a policy that breaks leaves no half episode
         recorder.discard()

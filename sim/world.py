@@ -10,24 +10,17 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from worldsim.recorders import Origin, Spec, WorldsimError
-from worldsim.recorders.files import Record
+from worldsim.recorders import Origin, WorldsimError
+from worldsim.recorders.episode import Alarm
 from worldsim.recorders.spec import Frame, Observation, Vector, bounds
-from worldsim.sim.controls import Effector
-
-
-class Description(Record):
-    """All that a window or a recorder needs to know of a world."""
-
-    spec: Spec
-    task: str
-    effectors: tuple[Effector, ...]
+from worldsim.sim.description import Description as Description
 
 
 class View(NamedTuple):
     frames: list[Frame]
     state: Vector
     score: float
+    alarm: Alarm = None  # a learned world has left what it was trained on
 
 
 @dataclass(frozen=True)
@@ -79,13 +72,17 @@ class World(gymnasium.Env[Observation, Vector], ABC):
         )
         view = self._view()
         if shown:  # as given, so that a recording's first row replays it
-            view = View([frame.copy() for frame in shown[0]], shown[1], view.score)
+            view = view._replace(frames=[frame.copy() for frame in shown[0]], state=shown[1])
         return self.data_spec.observation(view.frames, view.state), self._info(view)
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         self._require_start()
-        self._advance(self.applied(action))
+        asked = self.data_spec.checked_action(action)
+        applied = self._clipped(asked)
+        self._advance(applied)
         view = self._view()
+        if self.origin.kind == "learned" and not view.alarm and asked.tolist() != applied.tolist():
+            view = view._replace(alarm="action")
         info = self._info(view)
         return (
             self.data_spec.observation(view.frames, view.state),
@@ -97,7 +94,7 @@ class World(gymnasium.Env[Observation, Vector], ABC):
 
     def applied(self, action: ArrayLike) -> Vector:
         """The action as `step` applies it."""
-        return np.minimum(np.maximum(self.data_spec.checked_action(action), self._low), self._high)
+        return self._clipped(self.data_spec.checked_action(action))
 
     def render(self) -> Any:
         self._require_start()
@@ -115,13 +112,17 @@ class World(gymnasium.Env[Observation, Vector], ABC):
         self.np_random.bit_generator.state = copy.deepcopy(mark.random_state)
         self.origin, self._started = mark.origin, True
 
+    def _clipped(self, action: Vector) -> Vector:
+        return np.minimum(np.maximum(action, self._low), self._high)
+
     def _require_start(self) -> None:
         if not self._started:
             raise WorldsimError("The world has not started. Call reset() first.")
 
     def _info(self, view: View) -> dict[str, Any]:
         goal = self.data_spec.success_score
-        return {"is_success": goal is not None and view.score >= goal, "score": view.score}
+        success = goal is not None and view.score >= goal
+        return {"is_success": success, "score": view.score, "alarm": view.alarm}
 
     @abstractmethod
     def _locate(self, frames: list[Frame], state: Vector) -> Any:

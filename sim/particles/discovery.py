@@ -9,11 +9,11 @@ from scipy import ndimage
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame
 from worldsim.sim.controls import Effector, effector_pixels
+from worldsim.sim.particles.design import MOST_PARTICLES
 from worldsim.sim.particles.encoder import HIDDEN_MARGIN, Encoder
 from worldsim.sim.particles.shape import TEXELS, Shape, table_points, texel_index
 from worldsim.sim.particles.sight import Array, Footprints, as_complex, foreground, pixel_centres
 
-MOST_PARTICLES = 128
 SMALLEST_BLOB = 4  # pixels
 SHAPE_MARGIN = 6  # pixels of table round the shape
 NEEDS = "This model needs a fixed camera, and rigid objects of one shape that stand out from the background."

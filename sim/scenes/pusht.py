@@ -14,7 +14,8 @@ from worldsim.sim.policies import Policy, ScriptedPolicy
 from worldsim.sim.scenes.pusht_geometry import ARENA, CENTRE, Pose, distance_to_block
 from worldsim.sim.scenes.pusht_play import Player
 from worldsim.sim.scenes.scene import Scene
-from worldsim.sim.world import Description, View
+from worldsim.sim.description import Description
+from worldsim.sim.world import View
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # pygame greets on stdout when imported
 from gym_pusht.envs import PushTEnv

@@ -1,0 +1,100 @@
+"""Running a world's step network: ONNX Runtime on the CPU, or torch on a GPU where that is faster.
+
+Both come from the same torch module. The export and the race between them happen once, and are
+cached, so that later launches on the CPU never import torch.
+"""
+
+import hashlib
+import logging
+import timeit
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import onnxruntime
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+from worldsim.recorders.files import whole_file
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Arrays: TypeAlias = Sequence[NDArray[Any]]
+
+
+class Backend(NamedTuple):
+    name: str
+    run: Callable[[Arrays], Arrays]
+
+
+def fastest_backend(network: Callable[[], "nn.Module"], example: Arrays, identity: str) -> Backend:
+    """`identity` must change whenever the network's config or weights do."""
+    cached = user_cache_path("worldsim") / f"{_cache_key(identity, example)}.onnx"
+    gpu_won = cached.with_suffix(".gpu")
+    if cached.is_file() and not gpu_won.exists():
+        return onnx_backend(cached.read_bytes())
+    import torch
+
+    module = network()
+    graph = cached.read_bytes() if cached.is_file() else export(module, example)
+    rivals = [onnx_backend(graph)]
+    if gpu := torch.accelerator.current_accelerator(check_available=True):
+        with suppress(RuntimeError):  # a GPU that is full, or lacks an operator, loses the race
+            rivals.append(torch_backend(module, gpu.type, example))
+    # Once the GPU has won it keeps its place, so that a machine's takes all replay on one back end.
+    best = rivals[-1] if gpu_won.exists() else min(rivals, key=lambda rival: _seconds(rival, example))
+    with suppress(OSError):  # without a cache, every launch is a first one
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        if best is not rivals[0]:
+            gpu_won.touch()
+        with whole_file(cached) as draft:
+            draft.write_bytes(graph)
+    return best
+
+
+def export(module: "nn.Module", example: Arrays) -> bytes:
+    import torch
+
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):  # the exporter's notes are not for our users
+        program = torch.onnx.export(module, tuple(map(torch.tensor, example)), verbose=False)
+    assert program is not None
+    return program.model_proto.SerializeToString()
+
+
+def onnx_backend(graph: bytes) -> Backend:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # the operations are too small to share
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    inputs, outputs = ([port.name for port in ports] for ports in (session.get_inputs(), session.get_outputs()))
+    return Backend("onnxruntime-cpu", lambda arrays: session.run(outputs, dict(zip(inputs, arrays, strict=True))))
+
+
+def torch_backend(module: "nn.Module", device: str, example: Arrays) -> Backend:
+    import torch
+
+    module = module.to(device)
+
+    @torch.inference_mode()
+    def run(arrays: Arrays) -> Arrays:
+        return [out.cpu().numpy() for out in module(*(torch.tensor(array, device=device) for array in arrays))]
+
+    run(example)  # fails now if it ever will
+    return Backend(f"torch-{device}", run)
+
+
+def _seconds(backend: Backend, example: Arrays) -> float:
+    return min(timeit.repeat(lambda: backend.run(example), number=1, repeat=20))
+
+
+def _cache_key(identity: str, example: Arrays) -> str:
+    digest = hashlib.sha256(repr((identity, [array.shape for array in example], version("torch"))).encode())
+    package = Path(__file__).parents[1]
+    for source in sorted([*package.glob("learned/*.py"), *package.glob("particles/*.py")]):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,80 @@
+"""A learned world on the disk. Nothing in it is pickled or executed."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from numpy.typing import NDArray
+from pydantic import model_validator
+from safetensors.numpy import load, save
+
+from worldsim.recorders.errors import WorldsimError
+from worldsim.recorders.files import Record, read_record, whole_file
+from worldsim.sim.particles.design import Design
+from worldsim.sim.description import Description
+
+CONFIG, WEIGHTS, PREVIEW = "world.json", "weights.safetensors", "preview.png"
+UNFINISHED = ".training"  # the folder of checkpoints, until the world is made
+
+
+class Limits(Record):
+    """Where the play ended. Past these the world raises its alarm."""
+
+    lead: float  # the farthest that an action was from the robot's state, in any dimension
+    overlap: float  # pixels by which things overlap in sound rollouts
+    fit: float  # the least share of a sound picture that the encoder explains
+
+
+class Recipe(Record):
+    dataset: str
+    episodes: int
+    steps: int
+    minutes: float
+    seed: int
+
+
+class WorldConfig(Record):
+    format: Literal["worldsim-world"] = "worldsim-world"
+    version: int = 1
+    description: Description
+    model: Design
+    limits: Limits
+    recipe: Recipe
+    scorecard: dict[str, float]
+    weights_sha256: str
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        spec, effectors = self.description.spec, self.description.effectors
+        axes = sorted(axis for effector in effectors for axis in effector.axes)
+        if not (axes == [*range(len(spec.state))] == [*range(len(spec.action))]):
+            raise ValueError("the effectors must share out the state and the action between them")
+        if len(spec.cameras) > 1 or len(effectors) != len(self.model.effector_radii):
+            raise ValueError("a particle model has one camera, and one radius for each effector")
+        return self
+
+
+def read_config(folder: Path) -> WorldConfig:
+    if not (folder / CONFIG).is_file():
+        hint = " Its training is unfinished: run the same train command again." * (folder / UNFINISHED).is_dir()
+        raise WorldsimError(f"{folder} is not a world: it has no {CONFIG}.{hint}")
+    return read_record(folder / CONFIG, WorldConfig)
+
+
+def read_weights(folder: Path, config: WorldConfig) -> dict[str, NDArray[Any]]:
+    path = folder / WEIGHTS
+    if not path.is_file():
+        raise WorldsimError(f"The world's weights file is missing: {path}")
+    content = path.read_bytes()
+    if hashlib.sha256(content).hexdigest() != config.weights_sha256:
+        raise WorldsimError(f"The weights file {path} is damaged: its checksum is not the one in {CONFIG}.")
+    return load(content)
+
+
+def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> str:
+    """Write safetensors, and return the file's SHA-256."""
+    content = save({name: array.copy(order="C") for name, array in arrays.items()})
+    with whole_file(path) as draft:
+        draft.write_bytes(content)
+    return hashlib.sha256(content).hexdigest()

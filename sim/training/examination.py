@@ -1,0 +1,75 @@
+"""Measuring a new model on play that it never saw: its scorecard, and the limits of its alarm."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from worldsim.recorders.spec import Frame
+from worldsim.sim.learned.folder import Limits
+from worldsim.sim.particles.encoder import Encoder
+from worldsim.sim.particles.model import ParticleModel
+from worldsim.sim.particles.sight import Array, foreground, pixel_centres
+from worldsim.sim.training.play import Play
+from worldsim.sim.training.tracks import Tracks
+
+SCORED_STEP, TAKE = 64, 200
+MOST_RUNS = 100
+FALSE_ALARMS = 0.02  # of sound takes
+
+
+class Rollouts(NamedTuple):
+    rows: Array  # (run,) at which each began
+    latents: Array  # (step, run, latent)
+    scores: Array  # (step, run)
+    overlaps: Array
+
+
+def roll_out(model: ParticleModel, tracks: Tracks, steps: int) -> Rollouts:
+    """Open loop from the first sound run of each episode. Where none is that long, the longest will do."""
+    while not len(runs := tracks.runs(steps + 1)):
+        steps //= 2
+    rows = runs[np.unique(tracks.episode[runs], return_index=True)[1]][:MOST_RUNS]
+    latents, network = torch.from_numpy(tracks.latents(model.encoder.shape.lever)), model.network()
+    window = torch.stack([latents[np.where(tracks.follows[rows], rows - 1, rows)], latents[rows]], dim=1)
+    noise, history = torch.Generator().manual_seed(0), []
+    for step in range(steps):
+        action = torch.from_numpy(tracks.action[rows + step])
+        window, readings = network(window, action, torch.randn(len(rows) * model.design.particles, 3, generator=noise))
+        history.append((window[:, 1].numpy(), *readings.numpy().T))
+    return Rollouts(rows, *map(np.stack, zip(*history, strict=True)))
+
+
+def examine(model: ParticleModel, play: Play, seen: Tracks, held_out: Tracks) -> tuple[dict[str, float], Limits]:
+    short, takes = roll_out(model, held_out, SCORED_STEP), roll_out(model, held_out, TAKE)
+    steps = len(short.latents)
+    ious, frozen, errors = [], [], []
+    for row, latent in zip(short.rows, short.latents[-1], strict=True):
+        first, (truth, state) = (play.moment(held_out.episode[row], held_out.step[row] + n) for n in (0, steps))
+        picture, true_mask = model.decode(latent), _objects(model.encoder, truth, state)
+        ious.append(_overlap(_objects(model.encoder, picture, latent[model.state_at]), true_mask))
+        frozen.append(_overlap(_objects(model.encoder, *first), true_mask))
+        errors.append(np.mean(np.square(picture.astype(float) - truth)))
+    true_scores = held_out.score[short.rows + np.arange(steps)[:, None]]
+    scorecard = {
+        f"iou_{steps}": np.mean(ious),
+        f"frozen_iou_{steps}": np.mean(frozen),
+        f"psnr_{steps}": np.mean(10 * np.log10(255**2 / np.maximum(errors, 0.1))),
+        "score_error": np.abs(short.scores - true_scores).mean(),
+        "episodes": len(ious),
+    }
+    limits = Limits(
+        lead=np.abs(seen.action - seen.state).max(),
+        overlap=np.quantile(takes.overlaps.max(axis=0), 1 - FALSE_ALARMS, method="higher") + 0.5,
+        fit=np.quantile(held_out.fit[held_out.sound], FALSE_ALARMS / 2) - 0.02,
+    )
+    return {name: round(float(value), 3) for name, value in scorecard.items()}, limits
+
+
+def _objects(encoder: Encoder, frame: Frame, state: Array) -> Array:
+    hidden = encoder.footprints(state[None]).hide(pixel_centres(*frame.shape[:2]).reshape(1, -1))[0]
+    return np.asarray((foreground(frame, encoder.background).ravel() > 0.5) & ~hidden)
+
+
+def _overlap(first: Array, second: Array) -> float:
+    return float((first & second).sum() / max((first | second).sum(), 1))

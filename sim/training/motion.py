@@ -1,0 +1,90 @@
+"""Teaching the dynamics: least squares for the robot, and rollouts with noisy context for the particles."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from worldsim.sim.particles.dynamics import CONSISTENCY, Dynamics
+from worldsim.sim.particles.shape import Shape
+from worldsim.sim.particles.sight import Array
+from worldsim.sim.training.tracks import Tracks
+
+ROWS = 256  # particles in a batch
+HORIZONS = ((0.15, 1), (0.5, 4), (1.0, 8))  # until this share of the time, roll out this many steps
+CONTEXT_NOISE = 0.05  # pixels
+MOVED = 0.08  # pixels in a step: less is the encoder's own noise
+
+
+def robot_response(tracks: Tracks) -> Array:
+    """(4, state): each dimension's next value from its earlier state, state, last action and action."""
+    now = tracks.runs(3) + 1
+    state, action = tracks.state.astype(float), tracks.action.astype(float)
+    terms = np.stack([state[now - 1], action[now - 1], action[now]]) - state[now]
+    response = []
+    for given, change in zip(terms.T, (state[now + 1] - state[now]).T, strict=True):
+        kept = np.ones(len(now), bool)
+        for _ in range(4):  # leave out the steps on which the robot met its limits
+            weights = np.linalg.lstsq(given[kept], change[kept], rcond=1e-5)[0]
+            miss = np.abs(given @ weights - change)
+            kept = miss <= np.quantile(miss, 0.9)
+        response.append([weights[0], 1 - weights.sum(), *weights[1:]])
+    return np.array(response, np.float32).T
+
+
+def likely_walls(tracks: Tracks, shape: Shape) -> Array:
+    """(low and high, x and y): where the particles' outermost points most often come to a stop."""
+    poses = tracks.poses[tracks.sound]
+    poses = poses[:: max(1, poses.size // 60_000)]
+    corners = shape.outline[:: max(1, len(shape.outline) // 100)] * np.exp(1j * poses[..., 2:])
+    walls = np.empty((2, 2), np.float32)
+    for axis, offsets in enumerate((corners.real, corners.imag)):
+        for side, sign in enumerate((-1, 1)):
+            outermost = np.sort((sign * (poses[..., axis, None] + offsets)).max(axis=(1, 2)))
+            far = outermost[int(0.85 * len(outermost)) :]
+            crowd = np.searchsorted(far, far + 0.2) - np.searchsorted(far, far - 0.2)
+            walls[side, axis] = sign * far[crowd.argmax()]
+    return walls
+
+
+class MotionLesson:
+    """A loss for `optimise`."""
+
+    def __init__(self, dynamics: Dynamics, tracks: Tracks) -> None:
+        device = dynamics.walls.device
+        self._dynamics = dynamics
+        self._latents = torch.from_numpy(tracks.latents(dynamics.lever)).to(device)
+        self._starts = {steps: torch.from_numpy(tracks.runs(steps + 2)).to(device) for _, steps in HORIZONS}
+
+    def __call__(self, done: float) -> Tensor:
+        dynamics = self._dynamics
+        steps = next(steps for until, steps in HORIZONS if done <= until)
+        starts, batch = self._starts[steps], max(8, ROWS // dynamics.design.particles)
+        rows = starts[torch.randint(len(starts), (batch,), device=starts.device)]
+        truth = [self._latents[rows + step] for step in range(steps + 2)]
+        poses = [dynamics.parts(latent)[0] for latent in truth]
+        robots = [dynamics.parts(latent)[1] for latent in truth]
+        shift = CONTEXT_NOISE * torch.randn_like(poses[0]) * torch.randn_like(poses[0][:, :1])
+        window = [pose + shift + CONTEXT_NOISE / 4 * torch.randn_like(pose) for pose in poses[:2]]
+        losses = []
+        for step in range(steps):
+            older, newer = (
+                torch.cat([pose.reshape(batch, -1), robot], dim=1)
+                for pose, robot in zip(window, robots[step:], strict=False)
+            )
+            proposal = dynamics.propose(older, newer, robots[step + 2][:, dynamics.size :])
+            target = poses[step + 2]
+            played = proposal.poses + CONSISTENCY.sample(proposal.denoiser, torch.randn_like(target))
+            losses.append(_robust(played - target))
+            if step == 0:
+                miss = CONSISTENCY.miss(proposal.denoiser, (target - proposal.poses).detach())
+                moved = ((target - poses[1]).norm(dim=1, keepdim=True) > MOVED).float()
+                gate = functional.binary_cross_entropy_with_logits(proposal.moves, moved)
+                first_step = 0.1 * _robust(miss) + 0.05 * gate
+            window = [window[1], played]
+        return torch.stack(losses).mean() + first_step
+
+
+def _robust(error: Tensor) -> Tensor:
+    """It grows ever more slowly, because a push on a corner can go either way."""
+    return ((error.square().sum(dim=1) + 0.05**2).sqrt()).log1p().mean()

@@ -1,0 +1,33 @@
+"""Teaching the scorer."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from worldsim.sim.particles.scorer import Scorer
+from worldsim.sim.training.tracks import Tracks
+
+BATCH = 192
+BANDS = 20  # of score, drawn equally often: high scores are rare, and matter most
+
+
+class ScoreLesson:
+    """A loss for `optimise`."""
+
+    def __init__(self, scorer: Scorer, tracks: Tracks, lever: float) -> None:
+        rows = tracks.runs(2)
+        low, high = float(tracks.score.min()), float(tracks.score.max())
+        scorer.span[:] = torch.tensor([low, high])
+        share = (tracks.score[rows] - low) / (high - low or 1)
+        band = (share * BANDS).astype(int)
+        self._scorer = scorer
+        self._poses = torch.from_numpy(tracks.poses[rows + 1] * [1, 1, lever]).float()
+        self._shares = torch.from_numpy(share).float()[:, None]
+        self._odds = torch.from_numpy(np.cumsum(np.bincount(band)[band] ** -0.8))
+
+    def __call__(self, done: float) -> Tensor:
+        rows = torch.searchsorted(self._odds, torch.rand(BATCH, dtype=torch.float64) * self._odds[-1])
+        truth, share = self._shares[rows], self._scorer.share(self._poses[rows].flatten(0, 1))
+        # A score at the end of its span may have been clipped, so going further is no error.
+        beyond = ((truth == 0) & (share < 0)) | ((truth == 1) & (share > 1))
+        return ((share - truth).masked_fill(beyond, 0).square() + 0.01**2).sqrt().mean()
