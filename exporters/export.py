@@ -8,7 +8,7 @@ from pathlib import Path
 
 from worldsim.exporters.clip import Reel
 from worldsim.exporters.formats import FORMATS, Target, load
-from worldsim.exporters.manifest import MANIFEST_FILE, Entry, Manifest
+from worldsim.exporters.manifest import MANIFEST_FILE, Manifest
 from worldsim.exporters.selection import blend, choose, merge
 from worldsim.exporters.staging import draft_folder, sync_tree
 from worldsim.exporters.workers import Workers
@@ -130,9 +130,8 @@ def _hidden(folder: Path) -> list[Path]:
 
 
 def _write_manifest(reel: Reel, folder: Path) -> None:
-    entries = [Entry(length=c.length, task=c.task, success=c.success, origin=c.origin) for c in reel.clips]
-    contents = sorted([MANIFEST_FILE, *(entry.name for entry in folder.iterdir())])
-    write_record(folder / MANIFEST_FILE, Manifest(contents=contents, spec=reel.spec, episodes=entries))
+    contents = [MANIFEST_FILE, *(entry.name for entry in folder.iterdir())]
+    write_record(folder / MANIFEST_FILE, Manifest.of(reel.spec, reel.clips, contents))
 
 
 def _publish(new: Path, path: Path) -> None:

@@ -1,6 +1,7 @@
-"""The outside formats. Each is a module with `write(reel, target)`, `recognises(path)` and `read(path)`."""
+"""The outside formats, and what their modules are given."""
 
-from importlib import import_module
+import json
+from importlib import import_module, resources
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -8,7 +9,10 @@ from typing import NamedTuple
 from worldsim.exporters.workers import Workers
 from worldsim.recorders.video import Codec
 
-FORMATS = {"lerobot": "lerobot.v3"}
+# Each has `write(reel, target)`, which returns the lines that say how to train on the export.
+FORMATS = {"lerobot": "lerobot.v3", "lerobot-v2.1": "lerobot.v2", "zarr": "diffusion_policy", "hdf5": "act"}
+# Each has `recognises(path)` and `read(path, fps)`, which returns a reel.
+READERS = ("lerobot.reading", "play_data", "act", "diffusion_policy")
 
 
 class Target(NamedTuple):
@@ -19,6 +23,19 @@ class Target(NamedTuple):
     workers: Workers
     codec: Codec
     seconds_per_file: float
+
+    def file(self, name: str) -> Path:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def write_json(self, name: str, content: object) -> None:
+        self.file(name).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+    def add_kit(self, name: str) -> None:
+        """Copy in a script that runs in the trainer's environment."""
+        kit = resources.files("worldsim.exporters") / "kits" / f"{Path(name).name}.in"
+        self.file(name).write_bytes(kit.read_bytes())
 
 
 def load(module: str) -> ModuleType:

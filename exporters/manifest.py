@@ -1,8 +1,9 @@
 """`worldsim.json`: what an export knows that its format has no place for."""
 
-from pathlib import Path
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, Self
 
+from worldsim.exporters.clip import Clip
 from worldsim.recorders import Origin, Spec
 from worldsim.recorders.files import Record
 
@@ -18,11 +19,12 @@ class Entry(Record):
 
 class Manifest(Record):
     format: Literal["worldsim-export"] = "worldsim-export"
-    version: int = 1
+    version: Literal[1] = 1
     contents: tuple[str, ...]  # the names in the export's folder, which --overwrite may replace
     spec: Spec
     episodes: tuple[Entry, ...]
 
-
-def manifest_path(export: Path) -> Path:
-    return export / MANIFEST_FILE
+    @classmethod
+    def of(cls, spec: Spec, clips: Iterable[Clip], contents: Iterable[str] = ()) -> Self:
+        entries = [Entry(length=c.length, task=c.task, success=c.success, origin=c.origin) for c in clips]
+        return cls(contents=tuple(sorted(contents)), spec=spec, episodes=tuple(entries))

@@ -2,44 +2,29 @@
 
 import math
 import random
-import re
 from collections.abc import Sequence
 
 from worldsim.exporters.clip import Clip, Reel
+from worldsim.exporters.reading import UNKNOWN_ROBOT, unnamed
 from worldsim.recorders import Dataset, Dimension, Episode, Spec, WorldsimError
 from worldsim.recorders.framing import Framing, Reframer, robot_settings
+from worldsim.recorders.selection import select_episodes
 
-UNKNOWN_ROBOT = "unknown"
 KINDS = ("real", "physics", "learned")  # episodes of an earlier kind are brought to match a later one
 
 
 def choose(dataset: Dataset, only_successful: bool, numbers: str | Sequence[int] | None) -> list[Episode]:
-    """`numbers` are those that `worldsim datasets D` shows, which count removed episodes too."""
+    """`numbers` are those that `worldsim datasets D` shows. Removed and held episodes always stay out."""
     chosen = dataset.episodes
-    if numbers is not None:
-        every, in_use = dataset.all_episodes, {episode.id for episode in chosen}
-        spans = _parse_spans(numbers) if isinstance(numbers, str) else [range(n, n + 1) for n in numbers]
-        for span in spans:
-            if span.start < 0 or span.stop > len(every):
-                missing = span.start if span.start < 0 else span.stop - 1
-                raise WorldsimError(f"{dataset.path} has no episode {missing}. It has {len(every)}, from 0.")
-            if len(span) == 1 and every[span.start].id not in in_use:
-                raise WorldsimError(f"Episode {span.start} of {dataset.path} is removed, or not yet kept.")
-        chosen = [every[n] for n in sorted({n for span in spans for n in span}) if every[n].id in in_use]
     if not chosen:
-        held = " All are removed, or not yet kept." if numbers is None and dataset.all_episodes else ""
-        raise WorldsimError(f"Dataset {dataset.path} has no episodes to export.{held}")
+        why = " All are removed, or not yet kept." if dataset.all_episodes else ""
+        raise WorldsimError(f"Dataset {dataset.path} has no episodes to export.{why}")
+    if numbers is not None:
+        named = select_episodes(dataset, numbers if isinstance(numbers, str) else ",".join(map(str, numbers)))
+        chosen = [episode for episode in named.values() if not episode.removed and not episode.held]
+        if not chosen:
+            raise WorldsimError(f"The chosen episodes of {dataset.path} are removed, or not yet kept.")
     return [episode for episode in chosen if episode.success or not only_successful]
-
-
-def _parse_spans(text: str) -> list[range]:
-    spans = []
-    for item in text.strip(", ").split(","):
-        match = re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?", item)
-        if not match or not (span := range(int(match[1]), int(match[2] or match[1]) + 1)):
-            raise WorldsimError(f"--episodes takes numbers and ranges, such as 0,3,10-19, not {text!r}.")
-        spans.append(span)
-    return spans
 
 
 def blend(
@@ -114,11 +99,6 @@ def _settings(reason: str, spec: Spec) -> list[str]:
         f"{reason} Use these settings on the real robot:",
         *(f"  {line}" for line in robot_settings(spec)),
     ]
-
-
-def unnamed(column: str, index: int) -> str:
-    """What an import calls a dimension whose file gives no name."""
-    return f"{column}_{index}"
 
 
 def _completed(spec: Spec, other: Spec) -> Spec:

@@ -17,7 +17,7 @@ class Workers:
     """Threads suffice, as the codecs release the GIL. `progress` is only called on the caller's thread."""
 
     def __init__(self, stage: str, total: int, progress: Progress) -> None:
-        self._stage, self._total, self._progress = stage, total, progress
+        self._stage, self._total, self.report = stage, total, progress
         self._done = 0
         self._counting = Lock()
         self._stopped = False
@@ -39,7 +39,7 @@ class Workers:
             while not self._stopped and (index := next(queue, None)) is not None:
                 results[index] = job(items[index])
 
-        self._progress(self._stage, self._done / self._total)
+        self.report(self._stage, self._done / self._total)
         with ThreadPoolExecutor(CORES, "worldsim-frames") as pool:
             try:
                 running = {pool.submit(work) for _ in range(CORES)}
@@ -47,7 +47,7 @@ class Workers:
                     finished, running = wait(running, 0.1, FIRST_EXCEPTION)
                     for future in finished:
                         future.result()
-                    self._progress(self._stage, self._done / self._total)
+                    self.report(self._stage, self._done / self._total)
             except BaseException:
                 self._stopped = True
                 raise

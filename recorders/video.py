@@ -70,8 +70,8 @@ def encode(
         container.mux(stream.encode())
 
 
-def decode(path: Path, rate: float, start: float, count: int) -> Iterator[Frame]:
-    """The `count` frames from `start` seconds on. One that is missing or damaged is an error."""
+def decode(path: Path, rate: float, count: int, start: float | None = None) -> Iterator[Frame]:
+    """The video's `count` frames, or that many from `start` seconds on. A missing one is an error."""
     import av
 
     done = 0
@@ -80,13 +80,15 @@ def decode(path: Path, rate: float, start: float, count: int) -> Iterator[Frame]
             if not container.streams.video:
                 raise WorldsimError(f"{path} holds no video.")
             stream = container.streams.video[0]
+            if start is None and stream.frames and stream.frames != count:
+                raise WorldsimError(f"Video {path} has {stream.frames} frames, but its episode has {count}.")
             stream.codec_context.options = {"err_detect": "explode"}  # never paint over damage
             stream.thread_count = 1
             if start and stream.time_base:
                 container.seek(int((start + 0.25 / rate) / stream.time_base), stream=stream)
             to_rgb = av.video.reformatter.VideoReformatter()
             for picture in container.decode(stream):
-                index = round((picture.time - start) * rate)
+                index = round((picture.time - (start or 0)) * rate)
                 if index < 0:
                     continue
                 if index != done or picture.is_corrupt:
@@ -99,5 +101,5 @@ def decode(path: Path, rate: float, start: float, count: int) -> Iterator[Frame]
         cause = one_line(error) if isinstance(error, FileNotFoundError) else error.strerror
         raise WorldsimError(f"Video {path} is truncated or damaged: {cause}.") from error
     raise WorldsimError(
-        f"Video {path} is truncated or damaged: it lacks the frame at {start + done / rate:.3f} s."
+        f"Video {path} is truncated or damaged: it lacks the frame at {(start or 0) + done / rate:.3f} s."
     )

@@ -1,9 +1,10 @@
 """Statistics of episodes and of a whole export, in LeRobot's shapes."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,29 +57,39 @@ def camera_stats(histogram: Histogram, length: int) -> Stats:
     return {name: value.reshape(3, 1, 1).tolist() for name, value in stats.items()} | {"count": [length]}
 
 
-class Spool:
-    """Keeps a feature's values on the disk, so that exact statistics need one dimension in memory at once."""
+class Spools:
+    """Keeps every value on the disk, so that exact statistics need only one dimension in memory at a time."""
 
     def __init__(self, folder: Path) -> None:
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (`stats` closes it)
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (closed on exit)
         self._lengths: list[int] = []
-        self._width = 0
+        self._keys: list[str] = []  # the feature of each dimension
 
-    def add(self, values: NDArray[Any]) -> None:
-        by_dimension = values.reshape(len(values), -1).T.astype(np.float64)
-        self._file.write(by_dimension.tobytes())
-        self._lengths.append(len(values))
-        self._width = len(by_dimension)
+    def __enter__(self) -> Self:
+        return self
 
-    def stats(self) -> Stats:
-        with self._file:
-            each = [vector_stats(self._dimension(index)) for index in range(self._width)]
-        return {name: [stats[name][0] for stats in each] for name in each[0]} | {"count": each[0]["count"]}
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def add(self, columns: Mapping[str, NDArray[Any]]) -> None:
+        """One episode's features."""
+        by_dimension = {key: values.reshape(len(values), -1).T for key, values in columns.items()}
+        self._keys = [key for key, dimensions in by_dimension.items() for _ in dimensions]
+        block = np.concatenate(list(by_dimension.values()), dtype=np.float64)
+        self._file.write(block.tobytes())
+        self._lengths.append(block.shape[1])
+
+    def stats(self) -> dict[str, Stats]:
+        stats: dict[str, Stats] = {key: defaultdict(list) for key in self._keys}
+        for index, key in enumerate(self._keys):
+            for name, value in vector_stats(self._dimension(index)).items():
+                stats[key][name] = value if name == "count" else stats[key][name] + value
+        return stats
 
     def _dimension(self, index: int) -> NDArray[np.float64]:
         values, start = np.empty(sum(self._lengths)), 0
         for length in self._lengths:
-            self._file.seek((start * self._width + index * length) * 8)
+            self._file.seek((start * len(self._keys) + index * length) * 8)
             values[start : start + length] = np.frombuffer(self._file.read(length * 8))
             start += length
         return values

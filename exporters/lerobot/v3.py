@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -15,8 +14,8 @@ from worldsim.exporters.clip import Reel
 from worldsim.exporters.formats import Target
 from worldsim.exporters.lerobot import writing
 from worldsim.exporters.lerobot.card import write_card
-from worldsim.exporters.lerobot.stats import Spool, vector_stats
-from worldsim.exporters.lerobot.writing import CHUNK, IMAGES, Videos, new_file, write_json
+from worldsim.exporters.lerobot.stats import Spools, vector_stats
+from worldsim.exporters.lerobot.writing import CHUNK, IMAGES, Videos
 
 VERSION = "v3.0"
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
@@ -34,13 +33,13 @@ def write(reel: Reel, target: Target) -> list[str]:
     videos = Videos(reel, target)
     videos.write(groups, lambda key, number: VIDEO_PATH.format(video_key=key, **_place(number)))
 
-    spools: dict[str, Spool] = defaultdict(lambda: Spool(folder))
-    episodes = (
-        {**row, **span, **_flat(videos.stats(row["episode_index"]))}
-        for row, span in zip(_write_data(reel, folder, spools), _video_spans(reel, groups), strict=True)
-    )
-    _write_rows(new_file(folder, EPISODES_PATH), episodes)
-    write_json(folder, "meta/stats.json", videos.stats() | {key: s.stats() for key, s in spools.items()})
+    with Spools(folder) as spools:
+        episodes = (
+            {**row, **span, **_flat(videos.stats(row["episode_index"]))}
+            for row, span in zip(_write_data(reel, target, spools), _video_spans(reel, groups), strict=True)
+        )
+        _write_rows(target.file(EPISODES_PATH), episodes)
+        target.write_json("meta/stats.json", videos.stats() | spools.stats())
     _write_tasks(folder / "meta/tasks.parquet", list(writing.task_numbers(reel)))
     layout = {
         "data_path": DATA_PATH,
@@ -48,7 +47,7 @@ def write(reel: Reel, target: Target) -> list[str]:
         "data_files_size_in_mb": 100,
         "video_files_size_in_mb": 200,
     }
-    write_json(folder, "meta/info.json", writing.info(reel, target, VERSION, "is_depth_map") | layout)
+    target.write_json("meta/info.json", writing.info(reel, target, VERSION, "is_depth_map") | layout)
     write_card(reel, folder, VERSION)
     return [
         "Train on it with LeRobot (--policy.type can also be diffusion or pi05):",
@@ -62,7 +61,8 @@ def _groups(reel: Reel, most_rows: float) -> list[range]:
     starts, rows = [0], 0
     for number, clip in enumerate(reel.clips):
         if rows and rows + clip.length > most_rows:
-            starts, rows = [*starts, number], 0
+            starts.append(number)
+            rows = 0
         rows += clip.length
     return list(map(range, starts, [*starts[1:], len(reel.clips)]))
 
@@ -75,16 +75,15 @@ def _flat(stats: dict[str, dict[str, Any]], prefix: str = "stats/") -> dict[str,
     return {f"{prefix}{key}/{name}": value for key, each in stats.items() for name, value in each.items()}
 
 
-def _write_data(reel: Reel, folder: Path, spools: dict[str, Spool]) -> Iterator[dict[str, Any]]:
+def _write_data(reel: Reel, target: Target, spools: Spools) -> Iterator[dict[str, Any]]:
     """Write the episodes' rows, and yield what the table of episodes says of each."""
-    every, start = writing.episode_columns(reel), 0
+    every, start = writing.episode_columns(reel, target), 0
     for file, group in enumerate(_groups(reel, ROWS_PER_FILE)):
         tables = []
         for number, columns in zip(group, every, strict=False):
             clip = reel.clips[number]
             tables.append(writing.arrow_table(columns))
-            for key, values in columns.items():
-                spools[key].add(values)
+            spools.add(columns)
             yield {
                 "episode_index": number,
                 "tasks": [clip.task],
@@ -95,7 +94,7 @@ def _write_data(reel: Reel, folder: Path, spools: dict[str, Spool]) -> Iterator[
                 **_flat({key: vector_stats(values) for key, values in columns.items()}),
             }
             start += clip.length
-        with pq.ParquetWriter(new_file(folder, DATA_PATH.format(**_place(file))), tables[0].schema) as writer:
+        with pq.ParquetWriter(target.file(DATA_PATH.format(**_place(file))), tables[0].schema) as writer:
             for table in tables:
                 writer.write_table(table)
 

@@ -1,9 +1,7 @@
 """What writing v3.0 and v2.1 share: rows, videos and `info.json`."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, product
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,7 +26,7 @@ def task_numbers(reel: Reel) -> dict[str, int]:
     return {task: number for number, task in enumerate(dict.fromkeys(clip.task for clip in reel.clips))}
 
 
-def episode_columns(reel: Reel) -> Iterator[Columns]:
+def episode_columns(reel: Reel, target: Target) -> Iterator[Columns]:
     tasks, features, start = task_numbers(reel), _number_features(reel), 0
     for number, clip in enumerate(reel.clips):
         table, steps = clip.table(), np.arange(clip.length)
@@ -44,6 +42,7 @@ def episode_columns(reel: Reel) -> Iterator[Columns]:
         }
         yield {key: columns[key].astype(feature["dtype"]) for key, feature in features.items()}
         start += clip.length
+        target.workers.report("Writing tables", start / reel.length)
 
 
 def arrow_table(columns: Columns) -> Any:
@@ -75,7 +74,7 @@ class Videos:
             group, camera = groups[job[0]], job[1]
             starts = set(accumulate(reel.clips[number].length for number in group))
             frames = target.workers.counted(self._frames(group, camera))
-            path = new_file(target.folder, name(IMAGES + camera, job[0]))
+            path = target.file(name(IMAGES + camera, job[0]))
             encode(path, frames, reel.spec.rate, target.codec, starts, max(CORES // len(jobs), 1))
 
         target.workers.map(write_one, jobs)
@@ -141,13 +140,3 @@ def _number_features(reel: Reel) -> dict[str, dict[str, Any]]:
         **{key: {"dtype": "float32", "shape": [1], "names": None} for key in scalars},
         **{key: {"dtype": "int64", "shape": [1], "names": None} for key in COUNTERS},
     }
-
-
-def new_file(folder: Path, name: str) -> Path:
-    path = folder / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path
-
-
-def write_json(folder: Path, name: str, content: object) -> None:
-    new_file(folder, name).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")

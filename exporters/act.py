@@ -1,0 +1,112 @@
+"""ACT's HDF5 files. Reading also takes Mobile ALOHA's, with their JPEG frames and base action."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from worldsim.exporters.clip import Clip, Reel, Table
+from worldsim.exporters.formats import Target
+from worldsim.exporters.hdf5_files import find_cameras, holds, new_clip, read_files
+from worldsim.exporters.manifest import Manifest
+from worldsim.exporters.reading import new_spec, rate_of, restored, side_by_side, unscored
+from worldsim.recorders import WorldsimError
+from worldsim.recorders.episode import deflate
+from worldsim.recorders.hdf5 import new_hdf5
+
+IMAGES, STATE = "observations/images", "observations/qpos"
+STOCK_DIMENSIONS = 14
+STOCK_CHUNK = 100
+
+
+def write(reel: Reel, target: Target) -> list[str]:
+    if len({camera.shape for camera in reel.spec.cameras}) > 1:
+        cameras = ", ".join(map(str, reel.spec.cameras))
+        raise WorldsimError(f"ACT needs cameras of one size, not {cameras}. Add --size WIDTHxHEIGHT.")
+    length = max(clip.length for clip in reel.clips)
+
+    def write_one(number: int) -> None:
+        _write_episode(target.file(f"episode_{number}.hdf5"), reel, reel.clips[number], length, target)
+
+    target.workers.map(write_one, range(len(reel.clips)))
+    return _advice(reel, target.final, length)
+
+
+def _write_episode(path: Path, reel: Reel, clip: Clip, length: int, target: Target) -> None:
+    """ACT's loader needs equal lengths, so the last row is repeated up to `length`."""
+    table, rows = clip.table(), np.minimum(np.arange(length), clip.length - 1)
+    state = table.state if reel.spec.state else np.zeros((clip.length, 1), np.float32)
+    with new_hdf5(path) as (file, check_disk):
+        file.attrs["sim"] = True  # or the loader pairs each picture with the action before its own
+        file.attrs["worldsim"] = Manifest.of(reel.spec, [clip]).model_dump_json()
+        file["action"], file[STATE], file["score"] = table.action[rows], state[rows], table.score[rows]
+        file["observations/qvel"] = np.zeros_like(state[rows])  # required, but never used
+        file["is_pad"] = np.arange(length) >= clip.length
+        for camera in reel.spec.cameras:
+            shape, key = camera.shape, f"{IMAGES}/{camera.name}"
+            array = file.create_dataset(
+                key, (length, *shape), np.uint8, chunks=(1, *shape), compression="gzip"
+            )
+            packed, chunk = map(deflate, target.workers.counted(clip.frames(camera.name))), b""
+            for row in range(length + 1):  # one more, so that the frames come to their end
+                chunk = next(packed, chunk)
+                if row < length:
+                    array.id.write_direct_chunk((row, 0, 0, 0), chunk)
+                    check_disk()
+
+
+def _advice(reel: Reel, path: Path, length: int) -> list[str]:
+    spec, count, lines = reel.spec, len(reel.clips), []
+    if short := [clip.length for clip in reel.clips if clip.length < length]:
+        lines.append(
+            f"ACT needs equal lengths, so {len(short)} of {count} episodes were padded to {length} steps by "
+            f"repeating their last picture, state and action. ACT learns the padding, "
+            f"{1 - reel.length / (count * length):.0%} of all steps, as holding still; `is_pad` marks it."
+        )
+    task = {"dataset_dir": str(path), "num_episodes": count, "episode_len": length}
+    lines += [
+        "Train on it in ACT's folder. Add this to SIM_TASK_CONFIGS in constants.py:",
+        f'  "sim_worldsim": {json.dumps(task | {"camera_names": spec.camera_names}, ensure_ascii=False)},',
+    ]
+    sizes = max(len(spec.state), 1), len(spec.action)
+    if sizes != (STOCK_DIMENSIONS, STOCK_DIMENSIONS):
+        lines.append(
+            "Its model is fixed at 14 joints. In imitate_episodes.py and detr/models/detr_vae.py, "
+            "put {} for each 14 that sizes the state, and {} for the action.".format(*sizes)
+        )
+    if count < 2:
+        lines.append("ACT holds a fifth of the episodes out, so it needs at least two.")
+    return [
+        *lines,
+        "  python imitate_episodes.py --task_name sim_worldsim --ckpt_dir checkpoints --policy_class ACT"
+        f" --chunk_size {min(length, STOCK_CHUNK, max(round(2 * spec.rate), 1))} --kl_weight 10"
+        " --hidden_dim 512 --dim_feedforward 3200 --batch_size 8 --num_epochs 2000 --lr 1e-5 --seed 0",
+    ]
+
+
+def recognises(path: Path) -> bool:
+    return holds(path, "observations")
+
+
+def read(source: Path, fps: float | None) -> Reel:
+    def read_file(path: Path, file: Any) -> Reel:
+        own = file.attrs.get("worldsim")
+        manifest = Manifest.model_validate_json(own) if own else None
+        states = [STATE] if not manifest or manifest.spec.state else []
+        actions = [key for key in ("action", "base_action") if key == "action" or key in file]
+
+        def table(file: Any) -> Table:
+            length = len(file["action"])
+            state, action = (side_by_side((file[k][:] for k in keys), length) for keys in (states, actions))
+            return Table(state, action, file["score"][:]) if manifest else unscored(state, action)
+
+        cameras, unpadded = find_cameras(file, IMAGES), manifest.episodes[0].length if manifest else None
+        clip = new_clip(path, file, cameras, [*actions, *states], table, unpadded)
+        rate = rate_of(source, fps, manifest.spec.rate if manifest else None)
+        sizes = {name: size for name, (_, size) in cameras.items()}
+        spec = new_spec(path, rate, sizes, *(column.shape[1] for column in table(file)[:2]))
+        notes = ("The base's action follows the arms' in each action.",) * ("base_action" in actions)
+        return restored(Reel(spec, [clip], notes), manifest, path)
+
+    return read_files(source, read_file)

@@ -1,0 +1,244 @@
+"""Importing outside data as a dataset."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from worldsim.exporters import hub
+from worldsim.exporters.clip import Clip, Reel, Table
+from worldsim.exporters.formats import READERS, load
+from worldsim.exporters.reading import reading
+from worldsim.exporters.staging import draft_folder, require_disk
+from worldsim.exporters.workers import Workers
+from worldsim.recorders import Camera, Dataset, Episode, Spec, WorldsimError
+from worldsim.recorders.console import Progress, no_progress
+from worldsim.recorders.dataset import new_id
+from worldsim.recorders.episode import Row, Summary, deflate, write_episode
+from worldsim.recorders.files import is_vacant, sync
+from worldsim.recorders.framing import Framing
+from worldsim.recorders.home import DATASET_FILE, dataset_path
+from worldsim.recorders.index import add_to_index
+from worldsim.recorders.spec import Frame
+
+SHORT_SIDE = 256  # larger frames are reduced to this, unless a size is asked for
+
+
+@dataclass(frozen=True)
+class Import:
+    path: Path
+    spec: Spec
+    episodes: int
+    frames: int
+    notes: tuple[str, ...]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def report(self) -> list[str]:
+        spec, episodes = self.spec, f"{self.episodes} episode{'s' * (self.episodes != 1)}"
+        return [
+            f"Imported {episodes} ({self.frames} steps at {spec.rate:g} Hz) into {self.path}",
+            f"Cameras: {', '.join(map(str, spec.cameras))}. "
+            f"The state has {len(spec.state)} dimensions, and the action {len(spec.action)}.",
+            *self.notes,
+        ]
+
+
+def import_dataset(
+    source: str | Path,
+    dataset: str | Path,
+    fps: float | None = None,
+    *,
+    framing: Framing | None = None,
+    state: Sequence[int] | None = None,
+    task: str | None = None,
+    progress: Progress = no_progress,
+) -> Import:
+    """Add a file, a folder or an `hf://` name to a dataset, which is made if it is new.
+
+    `fps` is for sources that do not say their rate, and `state` picks the state's columns. Nothing is added
+    until all has been read, and raising from `progress` cancels.
+    """
+    if fps is not None and not 0 < fps <= 1000:
+        raise WorldsimError(f"--fps must be above 0 and at most 1000, not {fps:g}.")
+    path = dataset_path(dataset)
+    existing = Dataset(path) if (path / DATASET_FILE).exists() else None
+    if existing is None and not is_vacant(path):
+        raise WorldsimError(f"{path} holds something other than a dataset. Choose another name.")
+    reel = _read(str(source), path, fps)
+    reel = _reframed(_with_state(reel, state), framing or Framing())
+    if task is not None:
+        reel = reel._replace(clips=[replace(clip, task=task) for clip in reel.clips])
+    if existing is not None:
+        existing.require_spec(reel.spec)
+        reel = _without_known(reel, existing)
+    reel = _bounded(reel)
+    require_disk(path, _estimated_bytes(reel), "The import", "Make room, or use --size, --rate or --cameras.")
+    _write(reel, path, progress)
+    return Import(path, reel.spec, len(reel.clips), reel.length, reel.notes)
+
+
+def _read(source: str, dataset: Path, fps: float | None) -> Reel:
+    from_hub = source.startswith(hub.PREFIX)
+    path = hub.download(source) if from_hub else Path(source).expanduser().resolve()
+    if not source.strip() or not path.exists():
+        raise WorldsimError(f"There is no file or folder at {source!r}.")
+    if (path / DATASET_FILE).exists():
+        raise WorldsimError(f"{path} is a worldsim dataset already. Give its path wherever one is asked for.")
+    with reading(path):
+        reader = next((module for module in map(load, READERS) if module.recognises(path)), None)
+        if reader is None:
+            raise WorldsimError(
+                f"{source} is in no format that worldsim reads: a LeRobot folder with meta/info.json, "
+                "a zarr folder or zip, or HDF5 episodes from ACT or the Interactive World Simulator."
+            )
+        if dataset.resolve().is_relative_to(path):
+            raise WorldsimError(f"The dataset would lie inside its source, {path}. Choose another place.")
+        reel: Reel = reader.read(path, fps)
+    if not reel.clips:
+        raise WorldsimError(f"{source} holds no episodes.")
+    clips = [replace(clip, frames=partial(_checked_frames, clip, reel.spec.cameras)) for clip in reel.clips]
+    if from_hub:  # not the cache's name for it
+        sources = ((clip.origin.source or "").replace(path.name, source) for clip in clips)
+        origins = (c.origin.model_copy(update={"source": s}) for c, s in zip(clips, sources, strict=True))
+        clips = [replace(clip, origin=origin) for clip, origin in zip(clips, origins, strict=True)]
+    return reel._replace(clips=clips)
+
+
+def _checked_frames(clip: Clip, cameras: Sequence[Camera], name: str) -> Iterator[Frame]:
+    camera = next(camera for camera in cameras if camera.name == name)
+    for frame in clip.frames(name):
+        if frame.shape != camera.shape:
+            height, width = frame.shape[:2]
+            raise WorldsimError(f"{clip.origin.source} has a frame of {width}×{height} in camera {camera}.")
+        yield frame
+
+
+def _with_state(reel: Reel, columns: Sequence[int] | None) -> Reel:
+    if columns is None:
+        return reel
+    size = len(reel.spec.state)
+    if wrong := [column for column in columns if not 0 <= column < size]:
+        raise WorldsimError(
+            f"The state has {size} columns, counted from 0, so there is no column {wrong[0]}."
+        )
+
+    def table(clip: Clip) -> Table:
+        whole = clip.table()
+        return whole._replace(state=whole.state[:, list(columns)])
+
+    spec = reel.spec.model_copy(update={"state": tuple(reel.spec.state[column] for column in columns)})
+    return Reel(spec, [replace(clip, table=partial(table, clip)) for clip in reel.clips], reel.notes)
+
+
+def _reframed(reel: Reel, framing: Framing) -> Reel:
+    reframer = framing.reframer(reel.spec, SHORT_SIDE)
+    notes = [
+        f"Reduced {view.new.name} from {view.box[2]}×{view.box[3]} to {view.new.width}×{view.new.height}. "
+        "--size original keeps the full size."
+        for view in reframer.views
+        if framing.size is None and view.box[2:] != (view.new.width, view.new.height)
+    ]
+    return Reel(reframer.spec, [clip.reframed(reframer) for clip in reel.clips], (*notes, *reel.notes))
+
+
+def _without_known(reel: Reel, dataset: Dataset) -> Reel:
+    """Importing again adds only what is new. A name is not enough to tell: the numbers must agree too."""
+    by_source: dict[str | None, list[Episode]] = defaultdict(list)
+    for episode in dataset.all_episodes:
+        by_source[episode.origin.source].append(episode.untrimmed())
+
+    def is_known(clip: Clip) -> bool:
+        camera = reel.spec.cameras[0].name
+        return any(
+            np.array_equal(episode.read("action"), clip.table().action)
+            and np.array_equal(episode.pixels(camera, 0, 1)[0], next(clip.frames(camera)))
+            for episode in by_source[clip.origin.source]
+        )
+
+    new = [clip for clip in reel.clips if not is_known(clip)]
+    if not new:
+        raise WorldsimError(f"Dataset {dataset.path} already holds every one of these episodes.")
+    known = len(reel.clips) - len(new)
+    return Reel(reel.spec, new, (*reel.notes, *[f"Skipped {known} that the dataset already holds."][:known]))
+
+
+def _bounded(reel: Reel) -> Reel:
+    """With bounds that hold all the data. Bounds that are both 0 were not given."""
+    bounds = {
+        column: np.array([(d.low, -d.high) if d.low or d.high else (np.inf, np.inf) for d in dimensions])
+        for column, dimensions in (("state", reel.spec.state), ("action", reel.spec.action))
+        if dimensions
+    }
+    for clip in reel.clips:
+        for column, values in clip.table()._asdict().items():
+            if (broken := np.argwhere(~np.isfinite(values))).size:
+                raise WorldsimError(
+                    f"The {column} of {clip.origin.source} is NaN or infinite in row {broken[0, 0]}."
+                )
+            if column in bounds:
+                bounds[column] = np.minimum(bounds[column], np.stack([values.min(0), -values.max(0)], axis=1))
+    update = {
+        column: tuple(
+            dimension.model_copy(update={"low": low, "high": -negated})
+            for dimension, (low, negated) in zip(getattr(reel.spec, column), found.tolist(), strict=True)
+        )
+        for column, found in bounds.items()
+    }
+    return reel._replace(spec=reel.spec.model_copy(update=update))
+
+
+def _estimated_bytes(reel: Reel) -> int:
+    """From how well the first frames of a few episodes compress, with a margin."""
+    clips = reel.clips[:: -(-len(reel.clips) // 3)]
+    per_row = sum(
+        max(len(deflate(frame)) for clip in clips for frame in islice(clip.frames(camera), 3))
+        for camera in reel.spec.camera_names
+    )
+    return int(1.2 * reel.length * (per_row + 4 * len(reel.spec.state + reel.spec.action) + 100))
+
+
+def _write(reel: Reel, path: Path, progress: Progress) -> None:
+    spec, workers = reel.spec, Workers("Importing", reel.length, progress)
+    ids = [new_id() for _ in reel.clips]
+    with draft_folder(path.resolve()) as draft:
+        staged = Dataset.create(draft / "dataset", spec).path
+        (staged / "episodes").mkdir(exist_ok=True)
+
+        def write_one(number: int) -> Summary:
+            clip, file = reel.clips[number], staged / "episodes" / f"{ids[number]}.h5"
+            pictures = zip(*(map(deflate, clip.frames(name)) for name in spec.camera_names), strict=True)
+            rows = (Row(*row) for row in zip(pictures, *clip.table(), strict=True))
+            summary = Summary(length=clip.length, task=clip.task, success=clip.success, origin=clip.origin)
+            summary = write_episode(
+                file, spec, summary, workers.counted(rows), np.empty((0, len(spec.action)), "f")
+            )
+            sync(file)
+            return summary
+
+        summaries = dict(zip(ids, workers.map(write_one, range(len(ids))), strict=True))
+        _publish(staged, path.resolve(), spec)
+        add_to_index(path, summaries)
+
+
+def _publish(staged: Path, path: Path, spec: Spec) -> None:
+    sync(staged / "episodes")
+    if not path.exists():
+        staged.rename(path)
+        sync(path.parent)
+        return
+    folder, files = Dataset.create(path, spec).path / "episodes", sorted((staged / "episodes").iterdir())
+    folder.mkdir(exist_ok=True)
+    try:
+        for file in files:
+            file.rename(folder / file.name)
+    except BaseException:
+        for file in files:
+            (folder / file.name).unlink(missing_ok=True)
+        raise
+    sync(folder)
