@@ -58,6 +58,7 @@ class Session:
         self.task = self.driver = ""
         self.notice = Notice(self.preferences.problem, "warning") if self.preferences.problem else None
         self.active = True  # off while the operator is on another page
+        self.hold_rewind = False  # as holding the rewind key does
         self.starting = self.paused = self.slow = self.engaged = self.closed = False
         self.waiting_for: str | None = None  # a driving device whose readings are stale
         self._retry_step = 0
@@ -299,7 +300,8 @@ class Session:
 
     def _run_backwards(self, now: float) -> None:
         run, opened = self.player.run, self.player.opened
-        if not (self.intent.rewinding and self.active and self.player.settled and opened) or run is None:
+        held = self.intent.rewinding or self.hold_rewind
+        if not (held and self.active and self.player.settled and opened) or run is None:
             self._rewind = None
             return
         began, due = self._rewind or (now, now)

@@ -27,6 +27,8 @@ class Steering:
         self.following: Following | None = None
         self._base: Action = np.zeros(len(layout.low))  # the last action
         self.target: Action = self._base.copy()
+        self._held = Intent()  # the axes that were still pushed at the last update
+        self._elapsed = 0.0  # in steps, since the last one began
         self._grabbed: int | None = None  # the effector that the mouse holds
         self._heading: tuple[int, NDArray[np.float64]] | None = None  # an effector, and where it was dragged
 
@@ -38,7 +40,7 @@ class Steering:
         self.stop()
 
     def stop(self) -> None:
-        self._grabbed = self._heading = None
+        self._held, self._grabbed, self._heading = Intent(), None, None
 
     def engage(self, arms: Sequence[Arm], unit: JointUnit | None) -> None:
         self.following = Following(self.layout, arms, self.target, unit)
@@ -51,6 +53,8 @@ class Steering:
     def update(self, intent: Intent, seconds: float, settings: Settings) -> None:
         """Move for `seconds` of the world's time."""
         layout, steps = self.layout, seconds * self.layout.spec.rate
+        self._held = Intent({a: speed for a, speed in intent.speeds.items() if a not in intent.tapped})
+        self._elapsed += steps
         if intent.speeds:
             self._heading = None
             self._push(intent, steps)
@@ -66,6 +70,9 @@ class Steering:
 
     def take(self) -> Vector:
         """The action for the step that begins now."""
+        # A step that comes early, after a late one, still gets a whole stride from a held key.
+        self._push(self._held, min(max(1 - self._elapsed, 0), 0.5))
+        self.target, self._elapsed = self.target.clip(self.layout.low, self.layout.high), 0
         action = self.target.astype(np.float32)
         self._base = np.where(self.layout.is_velocity, 0, self.target).clip(self.layout.low, self.layout.high)
         self.target = self._base.copy()

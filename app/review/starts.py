@@ -1,0 +1,46 @@
+"""Observations to start a world from: a frame of any episode, or a photo. These load OpenCV, so the window
+calls them in its reader's process."""
+
+from pathlib import Path
+
+import numpy as np
+
+from worldsim.recorders import Camera, Episode, Spec, WorldsimError
+from worldsim.recorders.errors import one_line
+from worldsim.recorders.framing import Framing
+from worldsim.recorders.spec import Frame, Observation
+
+MAX_PHOTO_BYTES = 200 * 2**20
+
+
+def episode_start(episode: Episode, row: int, world: Spec) -> Observation:
+    """A row of an episode, brought to the world's cameras, crop and size."""
+    frames, state = episode.spec.checked_observation(episode.observation(row))
+    theirs, ours = ([dimension.name for dimension in spec.state] for spec in (episode.spec, world))
+    if set(ours) <= set(theirs):
+        state = state[[theirs.index(name) for name in ours]]
+    elif len(ours) != len(theirs):
+        raise WorldsimError(
+            f"The episode's state is [{', '.join(theirs)}], and the world's [{', '.join(ours)}]."
+        )
+    by_name = dict(zip(episode.spec.camera_names, frames, strict=True))
+    views = Framing().matcher(episode.spec.model_copy(update={"rate": world.rate}), world).views
+    return world.observation([view.show(by_name[view.old.name]) for view in views], state)
+
+
+def photo_frame(path: Path, world: Spec, camera: Camera) -> Frame:
+    """A photo as one of the world's cameras would show it."""
+    import cv2
+
+    try:
+        if not path.is_file() or not 0 < path.stat().st_size <= MAX_PHOTO_BYTES:
+            raise WorldsimError(f"{path} is not a photo of at most {MAX_PHOTO_BYTES >> 20} MB.")
+        photo = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)  # which also turns it upright
+    except (OSError, cv2.error) as error:
+        raise WorldsimError(f"Cannot read {path}: {one_line(error)}") from error
+    if photo is None:
+        raise WorldsimError(f"{path} is not a PNG, JPEG, WebP, TIFF or BMP picture.")
+    photo = photo[:: (stride := 1 + max(photo.shape) // 8192), ::stride, ::-1]
+    taken = Camera(name=camera.name, height=photo.shape[0], width=photo.shape[1])
+    old, new = (Spec(**{**world.model_dump(), "cameras": [only]}) for only in (taken, camera))
+    return np.ascontiguousarray(Framing().matcher(old, new).views[0].show(np.asarray(photo, np.uint8)))
