@@ -1,6 +1,9 @@
 """The `worldsim` command."""
 
+from typer import Context
+
 from worldsim.app.commands.datasets import datasets
+from worldsim.app.commands.gui import gui
 from worldsim.app.commands.import_data import import_data
 from worldsim.app.commands.rollout import rollout
 from worldsim.app.commands.train import train
@@ -8,6 +11,7 @@ from worldsim.app.commands.worlds import worlds
 from worldsim.recorders.console import new_app, run_app
 
 app = new_app("Record robot demonstrations inside a learned world model.")
+app.command()(gui)
 app.command()(datasets)
 app.command("import")(import_data)
 app.command()(rollout)
@@ -15,9 +19,10 @@ app.command()(train)
 app.command()(worlds)
 
 
-@app.callback()
-def open_window() -> None:
-    pass
+@app.callback(invoke_without_command=True)
+def open_window(context: Context) -> None:
+    if context.invoked_subcommand is None:
+        gui()
 
 
 def main() -> None:

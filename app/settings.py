@@ -12,6 +12,7 @@ from worldsim.app.teleop.bindings import CONTROLS, DEFAULT_BINDINGS, buttons_for
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.files import Record, read_record, write_record
 from worldsim.recorders.home import home
+from worldsim.sim.catalogue import SCENES, shipped_worlds, world_folder
 
 Speed: TypeAlias = Annotated[float, Field(ge=0.1, le=4)]  # times the usual
 JointUnit: TypeAlias = Literal["degrees", "radians", "±100"]
@@ -72,6 +73,11 @@ class Preferences:
         if not self.problem:
             self._writer.submit(self._write)
 
+    def learn_cap(self, key: str, cap: str) -> None:
+        """No system tells what is printed on a key until it is pressed."""
+        if cap and cap != self.now.cap(f"key:{key}"):
+            self.change(key_caps=self.now.key_caps | {f"key:{key}": cap})
+
     def close(self) -> None:
         self._writer.shutdown()
 
@@ -81,3 +87,12 @@ class Preferences:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 write_record(self.path, settings)
                 self._written = settings
+
+
+def world_to_open(name: str | None) -> str:
+    """A name that finds the world from any folder. By default the last world, if it is still there."""
+    if name is None:
+        with suppress(WorldsimError):
+            return world_to_open(Preferences().now.world)
+        name = Settings().world
+    return name if name in SCENES or name in shipped_worlds() else str(world_folder(name))

@@ -39,7 +39,7 @@ class Coverage(NamedTuple):
     backdrop: Frame | None  # the first frames blended, where the square is the picture
 
 
-def _shares(spec: Spec, actions: Vector) -> NDArray[np.float64]:
+def shares(spec: Spec, actions: Vector) -> NDArray[np.float64]:
     low, high = bounds(spec.action)
     return np.asarray((actions - low) / np.where(high > low, high - low, 1), np.float64)
 
@@ -72,7 +72,7 @@ def survey(episode: Episode) -> Survey | None:
         actions, frame = episode.read("action"), episode.pixels(stop=1)[0]
     except WorldsimError:
         return None
-    bends = np.diff(_shares(episode.spec, actions), 2, axis=0)
+    bends = np.diff(shares(episode.spec, actions), 2, axis=0)
     # The median dimension, so that a gripper, which snaps by nature, does not count.
     jerk = float(np.median(np.sqrt(np.square(bends).mean(axis=0)))) if len(bends) else 0.0
     idle = 1 - float(moving(episode.spec, actions).mean())
@@ -119,7 +119,7 @@ def coverage(
     def placed(actions: Vector) -> NDArray[np.float64]:
         if effector:
             return effector.pixel(actions) / (camera.width, camera.height)
-        return np.asarray(_shares(spec, actions)[:, list(axes)] * (1, -1) + (0, 1))
+        return np.asarray(shares(spec, actions)[:, list(axes)] * (1, -1) + (0, 1))
 
     if not surveys:
         return Coverage(np.empty((0, 2)), np.zeros((BINS, BINS), np.int64), None)
@@ -132,5 +132,5 @@ def coverage(
     )
     visits = np.bincount(y * BINS + x, minlength=BINS**2).reshape(BINS, BINS)
     frames = [s.first_frame for s in surveys[:: 1 + len(surveys) // 200]]
-    backdrop = np.mean(frames, axis=0, dtype=np.float32).astype(np.uint8) if effector else None
+    backdrop = np.asarray(np.mean(frames, axis=0, dtype=np.float32), np.uint8) if effector else None
     return Coverage(placed(np.stack([s.actions[0] for s in surveys])), visits, backdrop)

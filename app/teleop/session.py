@@ -80,6 +80,11 @@ class Session:
         return self._rewind is not None
 
     @property
+    def speed(self) -> float:
+        """Of the world's time against the clock's."""
+        return self.settings.slow_pace if self.slow else 1
+
+    @property
     def refusal(self) -> str | None:
         """Why no take can start in this dataset."""
         return self.shelf.refusal(self.player.opened.spec) if self.player.opened else self.shelf.problem
@@ -328,7 +333,7 @@ class Session:
             except WorldsimError as error:
                 self.engaged = False
                 self.say(str(error), "error")
-        steering.update(intent, elapsed * self._speed(), self.settings)
+        steering.update(intent, elapsed * self.speed, self.settings)
         if intent.driver or steering.following:
             self.driver = intent.driver or " + ".join(sorted(self.inputs.arm_names))
         if intent.driver or steering.moving:
@@ -336,16 +341,13 @@ class Session:
             self.starting |= self.settings.record_on_move and rested and self.take is None
             self._moved = self._still_since = now
 
-    def _speed(self) -> float:
-        return self.settings.slow_pace if self.slow else 1
-
     def _step(self, now: float) -> float:
         if not self.running or not self.steering:
             self.pace.interrupt()
             return FRAME_SECONDS if self.rewinding or self.starting or self.inputs.hardware else FIND_SECONDS
         if self.player.free and now >= self.pace.due:
             self.player.step(self.steering.take())
-            self.pace.step(now, 1 / (self.steering.layout.spec.rate * self._speed()))
+            self.pace.step(now, 1 / (self.steering.layout.spec.rate * self.speed))
         watching = self.inputs.hardware or self._moved == now
         wait = self.pace.due - now if self.pace.due > now else FIND_SECONDS  # else the answer wakes it
         return min(wait, FRAME_SECONDS) if watching else wait

@@ -1,0 +1,90 @@
+"""The page for choosing a world."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtCore import QRectF
+from PyQt6.QtGui import QImage, QPaintEvent
+from PyQt6.QtWidgets import QFrame, QGridLayout, QWidget
+
+from worldsim.app.teleop.session import Notice, Session
+from worldsim.app.widgets.dataset_box import ask_for_path
+from worldsim.app.widgets.painting import CENTRE, fitted, painting, show_image, write
+from worldsim.app.widgets.parts import STRETCH, Banner, Page, button, card, column, label, row, scrolled
+from worldsim.app.widgets.theme import colour
+from worldsim.recorders import WorldsimError
+from worldsim.sim.catalogue import WorldEntry, list_worlds
+
+KINDS = {"learned": "Learned from pictures and actions", "physics": "A physics scene: the ground truth"}
+
+
+class Preview(QWidget):
+    def __init__(self, path: Path | None) -> None:
+        super().__init__()
+        self._image = QImage(str(path)) if path else QImage()
+        self.setFixedSize(194, 194)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        area, image = QRectF(self.rect()), self._image
+        with painting(self) as painter:
+            painter.fillRect(area, colour("line"))
+            if image.isNull():
+                write(painter, area, "No picture", "quiet", CENTRE)
+            else:
+                show_image(painter, fitted(area.adjusted(1, 1, -1, -1), image.width(), image.height()), image)
+
+
+class WorldsPage(Page):
+    def __init__(self, session: Session, go: Callable[[str], object]) -> None:
+        super().__init__()
+        self._session, self._go = session, go
+        self._listed: object = None
+        self._grid, self.banner = QGridLayout(), Banner()
+        self._grid.setSpacing(12)
+        for place in (0, 1):
+            self._grid.setColumnStretch(place, 1)
+        self.cards: dict[str, QFrame] = {}
+        browse = button("Open a world's folder…", lambda: ask_for_path(self, "A world's folder", self.choose))
+        advice = label("To make your own: worldsim import, then worldsim train.", "quiet")
+        top = row(label("Worlds", "title"), 8, advice, STRETCH, browse)
+        self.setLayout(column(top, self.banner, scrolled(column(self._grid, STRETCH)), gap=12, margin=12))
+
+    def enter(self) -> None:
+        self.banner.tell(None)
+        if (listed := (list_worlds(), self._session.player.name)) == self._listed:
+            return
+        for old in self.cards.values():
+            old.deleteLater()
+        self._listed, self.cards = listed, {entry.name: self._card(entry) for entry in listed[0]}
+        for index, made in enumerate(self.cards.values()):
+            self._grid.addWidget(made, *divmod(index, 2))
+
+    def choose(self, name: str | Path) -> None:
+        try:
+            if str(name) != self._session.player.name or self._session.player.failure:
+                self._session.open_world(str(name))
+        except (WorldsimError, OSError) as error:
+            self.banner.tell(Notice(str(error), "error"))
+        else:
+            self._go("Record")
+
+    def _card(self, entry: WorldEntry) -> QFrame:
+        scores = [
+            row(label(name, "quiet"), STRETCH, label(f"{value:.3g}"))
+            for name, value in entry.scorecard.items()
+        ]
+        is_open = entry.name == self._session.player.name
+        drive = button("Back to it" if is_open else "Drive it", partial(self.choose, entry.name), "primary")
+        about = column(
+            label(Path(entry.name).name, "title", wrap=True),
+            label(KINDS[entry.kind], "quiet", wrap=True),
+            label(entry.task[:300], wrap=True),
+            column(*[label("Scorecard", "heading")] * bool(scores), *scores, gap=2),
+            STRETCH,
+            row(drive, STRETCH),
+            gap=6,
+        )
+        layout = row(column(Preview(entry.picture), STRETCH), about, gap=16)
+        layout.setStretch(1, 1)
+        return card(layout)
