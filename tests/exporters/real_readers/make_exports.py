@@ -31,4 +31,4 @@ for dataset, format, video in (
     export_dataset(dataset, format, output, video=video, seconds_per_file=2.2)
     numbers = [[1000 * episode.origin.seed + row for row in episode.rows] for episode in dataset]
     output.with_name(f"{output.name}.json").write_text(json.dumps(numbers))
-assert len(list(folder.glob("lerobot/two-cameras-h264/videos/*.top/*/*.mp4"))) == 4
+assert len(list(folder.glob("lerobot/two-cameras-h264/videos/*.top/*/*.mp4"))) == 3
