@@ -53,7 +53,7 @@ def _export(connection: Connection, dataset: Path, options: dict[str, Any]) -> N
 
     def progress(stage: str, done: float) -> None:
         if connection.poll():
-            raise CancelledError
+            raise CancelledError(connection.recv())
         connection.send((stage, done))
 
     try:

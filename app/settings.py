@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field, field_validator
 
-from worldsim.app.teleop.bindings import CONTROLS, DEFAULT_BINDINGS, buttons_for
+from worldsim.app.teleop.bindings import CAPS, CONTROLS, DEFAULT_BINDINGS, buttons_for
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.files import Record, read_record, write_record
 from worldsim.recorders.home import home
@@ -46,11 +46,11 @@ class Settings(Record):
         return self.datasets.get(world) or re.sub(r"\W+", "-", f"{Path(world).name}-demos").strip("-")
 
     def cap(self, button: str) -> str:
-        return self.key_caps.get(button) or button.partition(":")[2]
+        return self.key_caps.get(button) or CAPS.get(button) or button.partition(":")[2]
 
-    def key(self, control: str) -> str:
-        """The key for a control, as the operator sees it. Empty if it has none."""
-        return next(map(self.cap, buttons_for(self.bindings, control, "key")), "")
+    def key(self, control: str, kind: str = "key") -> str:
+        """The key or button for a control, as the operator sees it. Empty if it has none."""
+        return next(map(self.cap, buttons_for(self.bindings, control, kind)), "")
 
 
 class Preferences:

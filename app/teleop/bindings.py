@@ -28,13 +28,21 @@ _DIRECTIONS: dict[Axis, tuple[str, str]] = {
     "grip": ("Close gripper", "Open gripper"),
 }
 # Every control that can be bound: the commands, and each direction of an axis, such as "x+" and "y2-".
-CONTROLS: dict[str, str] = {
+CONTROLS = {str(command): label for command, label in COMMANDS.items()} | {
     f"{axis}{hand}{sign}": f"{label}{which}"
     for hand, which in (("", ""), ("2", ", second hand"))
     for axis, labels in _DIRECTIONS.items()
     for sign, label in zip("+-", labels, strict=True)
-} | {str(command): label for command, label in COMMANDS.items()}
+}
 KINDS = {"key": "Keyboard", "pad": "Gamepad", "spacemouse": "SpaceMouse"}
+CAPS = {
+    **{f"pad:{name}": name.title() for name in ("a", "b", "x", "y", "back", "start")},
+    **{f"pad:dp{way}": f"D-pad {way}" for way in ("up", "down", "left", "right")},
+    "pad:leftshoulder": "LB",
+    "pad:rightshoulder": "RB",
+    "pad:leftstick": "L3",
+    "pad:rightstick": "R3",
+}
 
 _DEFAULTS = {
     "y+": "key:W key:Up",

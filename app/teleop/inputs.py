@@ -1,6 +1,7 @@
 """All devices together: finding them, and turning their buttons into motion and commands."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, cast
@@ -9,8 +10,8 @@ from worldsim.app.devices.device import Arm, Axis, Device, Finder, Reading
 from worldsim.app.devices.keyboard import Keyboard
 from worldsim.app.devices.mouse import Mouse
 from worldsim.app.settings import Settings
-from worldsim.app.teleop.bindings import COMMANDS, Command
-from worldsim.recorders.errors import WorldsimError, one_line
+from worldsim.app.teleop.bindings import COMMANDS, Command, kind_of
+from worldsim.recorders.errors import WorldsimError
 
 FIND_SECONDS = 0.5
 
@@ -38,7 +39,7 @@ class Inputs:
         self.keyboard, self.mouse = Keyboard(), Mouse()
         self.hardware: list[Device] = []
         self.arm_names: set[str] = set()
-        self.problems: list[str] = []  # why a kind of device cannot be looked for
+        self.last_kind = "key"  # of the last button pressed, so that the window shows the names in use
         self._finders: list[Finder] = []
         self._importing: list[Future[Any]] = []
         self._held: dict[Device, frozenset[str]] = {}
@@ -71,6 +72,10 @@ class Inputs:
                 intent.lost.append(device.name)
                 self.unplug(device)
         self._held[self.keyboard] = frozenset(self.keyboard.held)  # so that two quick taps are two
+        if intent.pressed:
+            self.last_kind = kind_of(intent.pressed[-1])
+        elif not self.hardware:
+            self.last_kind = "key"
         return intent
 
     def close(self) -> None:
@@ -107,10 +112,8 @@ class Inputs:
             return []
         self._next_search = now + FIND_SECONDS
         if self._importing and self._importing[0].done():
-            try:
+            with suppress(ImportError, WorldsimError):  # `worldsim doctor` says what is missing
                 self._finders.append(self._importing.pop(0).result()())
-            except (ImportError, WorldsimError) as error:
-                self.problems.append(one_line(error))
         found = [device for finder in self._finders for device in finder.find()]
         self.hardware += found
         return [device.name for device in found]

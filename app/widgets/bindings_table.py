@@ -11,6 +11,8 @@ from worldsim.app.teleop.session import Notice, Session
 from worldsim.app.widgets.keys import key_cap, key_place
 from worldsim.recorders import WorldsimError
 
+STICKS = {"x": "Left stick", "y": "Left stick", "z": "Triggers", "x2": "Right stick", "y2": "Right stick"}
+
 
 class BindingsTable(QTableWidget):
     """Click a cell, or press Enter on it, and then press the new key or button."""
@@ -55,7 +57,11 @@ class BindingsTable(QTableWidget):
         for row, control in enumerate(CONTROLS):
             for place, kind in enumerate(KINDS):
                 caps = ", ".join(map(settings.cap, buttons_for(settings.bindings, control, kind)))
-                item = QTableWidgetItem("Press one…" if (control, kind) == self._listening else caps)
+                item = QTableWidgetItem(
+                    "Press one…"
+                    if (control, kind) == self._listening
+                    else caps or STICKS.get(control[:-1], "") * (kind == "pad")
+                )
                 item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
                 self.setItem(row, place, item)
 

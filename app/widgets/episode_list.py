@@ -86,6 +86,7 @@ class EpisodeList(QTableView):
         self._key, self._changed = key, changed
         self._following = False  # the review's selection, rather than making it
         self._seen: object = None
+        self.setObjectName("takes")
         self.setAccessibleName("Takes")
         self.setModel(self.rows)
         self.setItemDelegate(RowPainter(self))

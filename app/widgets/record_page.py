@@ -126,7 +126,8 @@ class RecordPage(Page):
             "clutch": session.engaged,
         }
         for command, made in self.buttons.items():
-            made.present(texts[command], session.settings.key(command), lit.get(command, False))
+            key = session.settings.key(command, session.inputs.last_kind) or session.settings.key(command)
+            made.present(texts[command], key, lit.get(command, False))
         self.buttons["record"].setEnabled(recording or not (session.refusal or session.player.failure))
         self.buttons["success"].setEnabled(recording)
         self.buttons["discard"].setEnabled(recording)

@@ -43,7 +43,7 @@ FILTERS: dict[str, object] = {
     "Removed": "removed",
 }
 HELD = {
-    "recovered": "This take was cut short before it was saved. It stays out of exports until you keep it (K).",
+    "recovered": "This take ended without being saved. It stays out of exports until you keep it (K).",
     "broken": "The world broke down in the red steps. Trim them off, or keep it anyway (K), to export it.",
 }
 
@@ -55,6 +55,7 @@ class ReviewPage(Page):
         self._own_shelf: Shelf | None = None  # a dataset other than the one being recorded into
         self.review = Review(session.shelf, reader)
         self._notice: Notice | None = None
+        self._heard: Notice | None = None  # the session's
         self._playing: tuple[float, int] | None = None  # since when, and from which row
         self._covered: object = None
         self._spec: Spec | None = None
@@ -106,7 +107,7 @@ class ReviewPage(Page):
         self.setFocusProxy(self.takes)
 
     def enter(self) -> None:
-        self._playing = self._notice = None
+        self._playing, self._notice, self._heard = None, None, self._session.notice
         self.review.shelf.refresh()
 
     def finish(self) -> None:
@@ -124,8 +125,8 @@ class ReviewPage(Page):
             self._filter.setCurrentIndex(0)
         for failure in self._own_shelf.poll() if self._own_shelf else ():
             self._notice = Notice(failure, "error")
-        if self._session.notice and self._session.notice.level == "error":  # such as an edit that failed
-            self._notice, self._session.notice = self._session.notice, None
+        if self._session.notice is not self._heard:  # such as an edit that could not be written
+            self._notice = self._heard = self._session.notice
         review = self.review
         if self._playing and (episode := review.selected):
             due = self._playing[1] + int((time.monotonic() - self._playing[0]) * episode.spec.rate)
@@ -183,7 +184,7 @@ class ReviewPage(Page):
         axes = self._axes[0].currentIndex(), self._axes[1].currentIndex()
         if (covered := (list(map(id, self.review.surveys)), axes, effectors)) != self._covered:
             self._covered, effector = covered, next((e for e in effectors if e.axes == axes), None)
-            self.coverage.present(spec and coverage(spec, self.review.surveys, axes, effector))
+            self.coverage.present(coverage(spec, self.review.surveys, axes, effector) if spec else None)
 
     def _key(self, event: QKeyEvent) -> bool:
         key, review = key_cap(event), self.review

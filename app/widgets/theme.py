@@ -96,6 +96,7 @@ QListView, QTableView {{
     background: {card}; border: none; outline: none; gridline-color: {well};
     selection-background-color: {accent}; selection-color: white;
 }}
+#takes {{ selection-background-color: {card}; }}
 QHeaderView, QHeaderView::section, QTableCornerButton::section {{
     background: {card}; color: {quiet}; border: none;
 }}

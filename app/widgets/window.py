@@ -64,7 +64,7 @@ class Window(QWidget):
         self._timer.setSingleShot(True)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.tick)
-        self.woken.connect(self._woken, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        self.woken.connect(self._woken, Qt.ConnectionType.QueuedConnection)
         session.on_wake = self._wake
         self.go("Record")
 
@@ -92,8 +92,9 @@ class Window(QWidget):
             self.reader.receive()
             wait = min(wait, self.page.refresh() or wait)
             self.reader.send()
-            recording = "● " * (self.session.take is not None)
-            self.setWindowTitle(f"{recording}{Path(self.session.player.name).name} – worldsim")
+            player = self.session.player
+            doing = "● " if self.session.take is not None else "Opening " if player.run is None else ""
+            self.setWindowTitle(f"{doing}{Path(player.name).name} – worldsim")
         finally:
             self._ticking = False
             self._timer.start(math.ceil(wait * 1000))

@@ -17,6 +17,13 @@ from worldsim.recorders import WorldsimError
 from worldsim.sim.catalogue import WorldEntry, list_worlds
 
 KINDS = {"learned": "Learned from pictures and actions", "physics": "A physics scene: the ground truth"}
+SCORES = {
+    "iou_64": "Overlap with the truth at step 64",
+    "frozen_iou_64": "The same for a frozen picture",
+    "psnr_64": "PSNR at step 64, in dB",
+    "score_error": "Error of the predicted score",
+    "episodes": "Held-out episodes",
+}
 
 
 class Preview(QWidget):
@@ -71,7 +78,11 @@ class WorldsPage(Page):
 
     def _card(self, entry: WorldEntry) -> QFrame:
         scores = [
-            row(label(name, "quiet"), STRETCH, label(f"{value:.3g}"))
+            row(
+                label(SCORES.get(name, name), "quiet"),
+                STRETCH,
+                label(f"{value:.3g}" if value < 1000 else f"{value:.0f}"),
+            )
             for name, value in entry.scorecard.items()
         ]
         is_open = entry.name == self._session.player.name
