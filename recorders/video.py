@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from worldsim.recorders.errors import WorldsimError, one_line
+from worldsim.recorders.errors import WorldsimError
 from worldsim.recorders.files import whole_file
 from worldsim.recorders.spec import Frame
 
@@ -55,7 +55,7 @@ def encode(
     frames = iter(frames)
     if (first := next(frames, None)) is None:
         raise WorldsimError("A video needs at least one frame.")
-    with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
+    with av.open(str(path.absolute()), "w", format="mp4") as container:
         exact_rate = Fraction(rate).limit_denominator(10_000)
         stream: Any = container.add_stream(codec.encoder, exact_rate, options=dict(codec.options))
         stream.height, stream.width = first.shape[:2]
@@ -76,7 +76,7 @@ def decode(path: Path, rate: float, count: int, start: float | None = None) -> I
 
     done = 0
     try:
-        with path.open("rb") as file, av.open(file, "r", format="mp4") as container:
+        with av.open(str(path.absolute()), "r", format="mp4") as container:
             if not container.streams.video:
                 raise WorldsimError(f"{path} holds no video.")
             stream = container.streams.video[0]
@@ -97,9 +97,8 @@ def decode(path: Path, rate: float, count: int, start: float | None = None) -> I
                 done += 1
                 if done == count:
                     return
-    except (av.FFmpegError, OSError) as error:
-        cause = one_line(error) if isinstance(error, FileNotFoundError) else error.strerror
-        raise WorldsimError(f"Video {path} is truncated or damaged: {cause}.") from error
+    except av.FFmpegError as error:
+        raise WorldsimError(f"Video {path} is truncated or damaged: {error.strerror}.") from error
     raise WorldsimError(
         f"Video {path} is truncated or damaged: it lacks the frame at {(start or 0) + done / rate:.3f} s."
     )

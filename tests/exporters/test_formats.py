@@ -153,6 +153,6 @@ def test_act_gets_equal_lengths_and_the_user_is_told():
 
 def test_act_needs_cameras_of_one_size():
     dataset = painted.record("mixed", [3], {"top": (32, 48), "wrist": (16, 16)})
-    with pytest.raises(WorldsimError, match="one size.*--size"):
+    with pytest.raises(WorldsimError, match=r"one size.*--size"):
         export_dataset(dataset, "hdf5")
     assert export_dataset(dataset, "hdf5", framing=Framing.parse(size="16x16")).episodes == 1

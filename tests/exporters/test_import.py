@@ -213,7 +213,7 @@ DAMAGE = [
     ("zarr", lambda root: edit_json(root / "data/state/.zarray", shape=[12, 2]), "data/state has 12"),
     (
         "zarr",
-        lambda root: edit_json(root / "data/state/.zarray", filters=[{"id": "pickle"}]),
+        lambda root: edit_json(root / "data/state/.zarray", compressor={"id": "pickle"}),
         "holds objects",
     ),
     ("hdf5", lambda root: halve(root / "episode_1.hdf5"), r"Cannot read .*episode_1\.hdf5"),

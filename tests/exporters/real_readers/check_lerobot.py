@@ -35,9 +35,10 @@ def check(root, episodes):
         for camera, key in enumerate(pictures):
             picture = item[key].permute(1, 2, 0).numpy() * 255
             assert painted.shown(picture) == (number, camera), (row, key)
-            error = np.square(picture - painted.paint(number, picture.shape[:2], camera)).mean()
+            recorded = painted.paint(number, picture.shape[:2], camera)
+            error = np.square(picture - recorded).mean()
             assert 10 * np.log10(255**2 / (error + 1e-9)) >= LEAST_DECIBELS[root.name.split("-")[-1]]
-            pictures[key].append(picture / 255)
+            pictures[key].append(recorded / 255)
 
     actions = painted.action_of(np.concatenate(episodes), width).astype(float)
     stats = dataset.meta.stats
@@ -49,7 +50,7 @@ def check(root, episodes):
         )
     for key, frames in pictures.items():
         for name in ("mean", "std"):
-            assert_allclose(stats[key][name], getattr(np, name)(frames, (0, 1, 2))[:, None, None], atol=0.03)
+            assert_allclose(stats[key][name], getattr(np, name)(frames, (0, 1, 2))[:, None, None], atol=0.01)
     print(f"LeRobot {version('lerobot')} read {len(rows)} rows of {root.name}")
 
 

@@ -1,0 +1,58 @@
+"""LeRobot's side of export_speed.py. It runs in LeRobot's environment, and prints one line of JSON."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from lerobot.datasets.lerobot_dataset import LeRobotDataset
+
+READS = 150
+
+
+def write(root, episodes, **options):
+    """Seconds and CPU seconds to write frames that are already in memory."""
+    features = {
+        "observation.images.top": {
+            "dtype": "video",
+            "shape": episodes.shape[2:],
+            "names": ["height", "width", "channels"],
+        },
+        "observation.state": {"dtype": "float32", "shape": (2,), "names": ["x", "y"]},
+        "action": {"dtype": "float32", "shape": (2,), "names": ["x", "y"]},
+    }
+    started, cpu = time.perf_counter(), sum(os.times()[:4])
+    dataset = LeRobotDataset.create("local/peer", 10, features=features, root=root, **options)
+    for frames in episodes:
+        for step, frame in enumerate(frames):
+            numbers = dict.fromkeys(("observation.state", "action"), np.full(2, step, np.float32))
+            dataset.add_frame({"observation.images.top": frame, **numbers, "task": "push"})
+        dataset.save_episode()
+    dataset.finalize()
+    return time.perf_counter() - started, sum(os.times()[:4]) - cpu
+
+
+def read(root, backend):
+    """CPU seconds and seconds for each random row, as a trainer draws them."""
+    dataset = LeRobotDataset("local/peer", root=root, video_backend=backend)
+    rows = np.random.default_rng(0).integers(len(dataset), size=READS + 10).tolist()
+    for row in rows[:10]:
+        dataset[row]
+    started, cpu = time.perf_counter(), time.process_time()
+    for row in rows[10:]:
+        dataset[row]
+    return (time.perf_counter() - started) / READS, (time.process_time() - cpu) / READS
+
+
+if __name__ == "__main__":
+    work, backend = Path(sys.argv[1]), sys.argv[2]
+    episodes = np.load(work / "frames.npy")
+    # A queue that holds a whole episode, or the streaming writer drops the frames that it cannot keep up with.
+    streaming = {"streaming_encoding": True, "encoder_queue_maxsize": episodes.shape[1]}
+    writes = {"default": write(work / "default", episodes)}
+    writes["streaming"] = write(work / "streaming", episodes, **streaming)
+    print(
+        json.dumps({"writes": writes, "reads": {n: read(work / n, backend) for n in ("default", "worldsim")}})
+    )
