@@ -40,7 +40,8 @@ def pusht(episodes, steps):
 def filmed(frames, noise):
     """The same play at 480×640 on a textured table, with a camera's noise of this standard deviation."""
     rng = np.random.default_rng(0)
-    table = sum(cv2.resize(rng.normal(0, 12, (n, n, 3)), (640, 480)) for n in (6, 30, 120)) + (170, 150, 120)
+    table = sum(cv2.resize(rng.normal(0, 12, (n, n, 3)), (640, 480)) for n in (6, 30, 120))
+    table += np.array([170, 150, 120])
     large = np.empty((*frames.shape[:2], 480, 640, 3), np.uint8)
     for at in np.ndindex(frames.shape[:2]):
         picture = cv2.resize(frames[at], (640, 480)) * (table / 255)

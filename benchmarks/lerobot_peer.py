@@ -49,7 +49,7 @@ def read(root, backend):
 if __name__ == "__main__":
     work, backend = Path(sys.argv[1]), sys.argv[2]
     episodes = np.load(work / "frames.npy")
-    # A queue that holds a whole episode, or the streaming writer drops the frames that it cannot keep up with.
+    # A queue for a whole episode, or the streaming writer drops the frames that it cannot keep up with.
     streaming = {"streaming_encoding": True, "encoder_queue_maxsize": episodes.shape[1]}
     writes = {"default": write(work / "default", episodes)}
     writes["streaming"] = write(work / "streaming", episodes, **streaming)

@@ -144,14 +144,16 @@ def key_to_picture(world):
             rings, pictures, added = [], [], []
             if recording:
                 bench.key("Space")
-            for trial in range(30):
+            for trial in range(20):
                 if not recording:
                     bench.key("T")  # back to the start, where the world rests
-                bench.wait(0.2 + trial / 300)
+                bench.wait(0.2 + trial / 200)
                 held, before = session.steering.target.copy(), len(steps)
                 del paints[:]
                 began = time.perf_counter()
                 bench.key("AD"[trial % 2], 0.15)
+                bench.wait(0.1)
+                bench.until(lambda: paints and paints[-1][1] > before + 1)  # noqa: B023
                 step = next(n for n in range(before, len(steps)) if abs(steps[n].applied - held).max() > 0.01)
                 rings.append(paints[0][0] - began)
                 pictures.append(next(at for at, count in paints if count > step) - began)

@@ -40,6 +40,8 @@ def run_app(app: typer.Typer, name: str) -> None:
 
 def printable(text: str) -> str:
     """Users' text on one line, with nothing in it that a terminal would obey."""
+    if text.isprintable():
+        return text
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 

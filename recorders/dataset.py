@@ -10,20 +10,30 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import EllipsisType
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from worldsim.recorders import journal
 from worldsim.recorders.episode import FORMAT_VERSION, Episode
 from worldsim.recorders.errors import WorldsimError, one_line
-from worldsim.recorders.files import Record, is_vacant, read_record, sync, visible_entries, write_record
+from worldsim.recorders.files import (
+    Record,
+    file_lock,
+    is_vacant,
+    read_record,
+    sync,
+    visible_entries,
+    write_record,
+)
 from worldsim.recorders.home import DATASET_FILE, dataset_path
 from worldsim.recorders.index import add_to_index
 from worldsim.recorders.labels import LabelFile, Labels, label_path
 from worldsim.recorders.listing import Listing
 from worldsim.recorders.spec import Spec
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 _last_id_time = 0
 
@@ -69,7 +79,7 @@ class Dataset:
         if not is_vacant(path) and not (path / DATASET_FILE).exists():
             raise WorldsimError(f"{path} holds something other than a dataset. Choose another name.")
         path.mkdir(parents=True, exist_ok=True)
-        with FileLock(path / ".lock"):
+        with file_lock(path / ".lock"):
             if not (path / DATASET_FILE).exists():
                 write_record(path / DATASET_FILE, Manifest(spec=spec))
                 sync(path.parent)
@@ -163,9 +173,9 @@ class Dataset:
         path = label_path(self.episode(id).path)
         return len(read_record(path, LabelFile).earlier) if path.exists() else 0
 
-    def takes_lock(self, folder: Path) -> FileLock:
-        """Held by a recorder for as long as it lives. The system frees it when the process dies."""
-        return FileLock(folder.with_name(f".{folder.name}.lock"), thread_local=False)
+    def takes_lock(self, folder: Path) -> "BaseFileLock":
+        """Held by a recorder for as long as it lives."""
+        return file_lock(folder.with_name(f".{folder.name}.lock"))
 
     def adopt(self, take: Path) -> None:
         """Turn a closed journal into an episode. The journal goes only once that is on the disk."""
@@ -196,7 +206,7 @@ class Dataset:
         episode = self.episode(id)
         path = label_path(episode.path)
         try:
-            with FileLock(self.path / ".lock"):
+            with file_lock(self.path / ".lock"):
                 file = change(
                     read_record(path, LabelFile) if path.exists() else LabelFile(labels=episode.labels)
                 )
@@ -219,7 +229,7 @@ class Dataset:
                     for take in journal.journals(folder):
                         worker.submit(self.adopt, take).result()
                     shutil.rmtree(folder, ignore_errors=True)
-            except Timeout:  # its recorder is alive
+            except TimeoutError:  # its recorder is alive
                 continue
             except OSError:  # the journals wait for a later opening
                 self.waiting += len(journal.journals(folder))

@@ -1,6 +1,6 @@
 """One episode: an HDF5 file that never changes, seen through its labels."""
 
-import zlib
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from isal import isal_zlib
+from isal.igzip_lib import IsalError
 from numpy.typing import NDArray
 from pydantic import Field
 
@@ -59,7 +61,7 @@ class Row(NamedTuple):
 
 def deflate(frame: Frame) -> bytes:
     """A frame as HDF5's gzip filter stores it, so that it is compressed only once."""
-    return zlib.compress(np.ascontiguousarray(frame).data, 1)
+    return isal_zlib.compress(np.ascontiguousarray(frame).data, 2)
 
 
 def write_episode(
@@ -117,6 +119,15 @@ def _create_cameras(file: Any, group: str, spec: Spec, count: int) -> list[Any]:
     ]
 
 
+def _read_frames(stored: Any, rows: range) -> Frame:
+    """Not through HDF5's filter, which is slower, holds up other threads, and reads a lost chunk as zeros."""
+    frames = np.empty((len(rows), *stored.shape[1:]), np.uint8)
+    for frame, row in zip(frames.reshape(len(rows), math.prod(frames.shape[1:])), rows, strict=True):
+        _, chunk = stored.id.read_direct_chunk((row, 0, 0, 0))
+        frame.data[:] = isal_zlib.decompress(chunk, bufsize=frame.size + 1)
+    return frames
+
+
 def _runs(flags: NDArray[np.bool_]) -> tuple[tuple[int, int], ...]:
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return tuple(zip(edges[::2], edges[1::2], strict=True))
@@ -129,7 +140,7 @@ def _opened(path: Path) -> Iterator[Any]:
     try:
         with h5py.File(path, "r", locking=False) as file:
             yield file
-    except (OSError, KeyError, ValueError, RuntimeError) as error:
+    except (OSError, KeyError, ValueError, RuntimeError, IsalError) as error:
         raise WorldsimError(f"Cannot read episode {path}: {one_line(error)}") from error
 
 
@@ -235,7 +246,7 @@ class Episode:
         if camera is not None and camera not in names:
             raise WorldsimError(f"There is no camera called {camera!r}. Use {', '.join(names)}.")
         with _opened(self.path) as file:
-            return np.asarray(file["pixels"][camera or names[0]][rows.start : max(rows.start, rows.stop)])
+            return _read_frames(file["pixels"][camera or names[0]], rows)
 
     def frames(self, camera: str | None = None) -> Iterator[Frame]:
         """The same frames one by one, in bounded memory."""
@@ -245,5 +256,7 @@ class Episode:
             yield from self.pixels(camera, start, start + block)
 
     def _observation(self, group: Any, row: int) -> Observation:
-        frames = [group["pixels"][name][row] for name in self.spec.camera_names]
+        frames = [
+            _read_frames(group["pixels"][name], range(row, row + 1))[0] for name in self.spec.camera_names
+        ]
         return self.spec.observation(frames, group["state"][row])

@@ -6,17 +6,21 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 from worldsim.recorders.errors import WorldsimError, one_line
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 
 class Record(BaseModel):
     """Validated, immutable data that is stored as JSON."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # Built on first use: a command starts sooner, since it needs few of them.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 R = TypeVar("R", bound=Record)
@@ -32,6 +36,13 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def file_lock(path: Path) -> "BaseFileLock":
+    """A lock between processes, which the system frees when its holder dies."""
+    from filelock import FileLock  # slow to import, and merely listing needs none
+
+    return FileLock(path, thread_local=False)
 
 
 def draft_name(path: Path) -> Path:

@@ -9,7 +9,7 @@ from worldsim.app.devices.device import Device, Reading
 from worldsim.app.process import Process, Refused
 from worldsim.app.teleop.session import Session
 from worldsim.app.teleop.worker import Stage, serve_world
-from worldsim.recorders import Camera, Dimension, Origin, Spec, WorldsimError
+from worldsim.recorders import Camera, Dimension, Origin, Recorder, Spec, WorldsimError
 from worldsim.sim.controls import Effector
 from worldsim.sim.world import Description, View, World
 
@@ -199,3 +199,22 @@ def assert_replays(episode):
         assert np.array_equal(frame, frames[0]) and np.array_equal(state, expected_state)
         seen, reached, *_ = world.step(action)
         assert np.float32(reached) == score
+
+
+def record_path(dataset, actions, world="plane", save=True, seed=0):
+    """Add a take with these actions. One that is not saved is left as a recovered episode."""
+    toy = Toy(world)
+    seen, _ = toy.reset(seed=seed)
+    with Recorder(dataset, toy.data_spec) as recorder:
+        recorder.start("Move.", toy.origin)
+        for action in actions:
+            after, score, _, _, info = toy.step(action)
+            recorder.add(seen, action, score, info["alarm"])
+            seen = after
+        if save:
+            recorder.save()
+
+
+def stroke(steps=20, before=0, after=0):
+    """Across the plane, with idle steps at each end."""
+    return np.pad(np.linspace((20, 30), (80, 60), steps), ((before, after), (0, 0)), "edge")

@@ -67,7 +67,7 @@ class Review:
         self.shelf, self.reader = shelf, reader
         self.filter: Filter = "all"
         self.shown: list[Episode] = []
-        self.numbers: dict[str, int] = {}  # each episode's place in the dataset, from 1
+        self.numbers: dict[str, int] = {}  # by id, as `worldsim datasets` numbers them
         self.selected: Episode | None = None
         self.row = 0  # among the selected episode's recorded rows
         self.tracks: Tracks | None = None
@@ -195,7 +195,7 @@ class Review:
     def _list(self) -> None:
         self._listed = self.shelf.episodes
         keys = list(map(key_of, self._listed))
-        self.numbers = {id: number for number, (id, _) in enumerate(keys, 1)}
+        self.numbers = {id: number for number, (id, _) in enumerate(keys)}
         self._unsurveyed = [e for e, key in zip(self._listed, keys, strict=True) if key not in self._found]
         self._sum_up()
 

@@ -158,7 +158,7 @@ class ReviewPage(Page):
         self.banner.tell(self._notice or (Notice(problem, "error") if problem else held))
         self._title.setText(f"Take {review.numbers.get(episode.id)}" if episode else "Review")
         self._position.setText(
-            f"Frame {review.row + 1} of {episode.recorded}, {clock(review.row / episode.spec.rate)}"
+            f"Frame {review.row} of 0–{episode.recorded - 1}, {clock(review.row / episode.spec.rate)}"
             if episode
             else ""
         )

@@ -28,7 +28,7 @@ class Fields(nn.Module):
     def __init__(self, shape: Shape, effector_radii: Sequence[float], crowded: bool) -> None:
         super().__init__()
         radii = [*effector_radii, None, *[np.sqrt(len(shape.interior) / np.pi)] * crowded]
-        self.reach = shape.radius + max(radius or 0 for radius in radii) + RANGE
+        self.reach = float(shape.radius + max(radius or 0 for radius in radii) + RANGE)
         half = int(self.reach * 2**0.5) + 2  # a square of that reach fits at any turn
         points = table_points(2 * half * TEXELS, TEXELS)
         tiles = [

@@ -30,7 +30,10 @@ class TextureLesson(nn.Module):
         self._sides = [texture_side(radius) for radius in radii]
         self.tables = nn.ModuleList(Pyramid(4, side, side) for side in self._sides)
         self.effectors_on_top = nn.Parameter(torch.zeros(1))
-        # Each starts opaque where the encoder says that it is, and is always clear far from there.
+        # Each starts in its typical colour, opaque where the encoder says that it is, and is clear far from there.
+        deepest = table_points(encoder.shape.side).ravel()[encoder.shape.distances.argmin()]
+        inside = as_complex(self._poses[:, 0]) + deepest * np.exp(1j * self._poses[:, 0, 2])
+        self._colours = [self._typical_colour(places) for places in (inside, *self._effectors.T)]
         points = [table_points(side).ravel() for side in self._sides]
         distances = [encoder.shape.distance(points[0])[0]]
         distances += [np.abs(at) - radius for at, radius in zip(points[1:], radii[1:], strict=True)]
@@ -39,10 +42,10 @@ class TextureLesson(nn.Module):
     def textures(self) -> list[Tensor]:
         """Each (texel, RGBA) in 0 to 1."""
         textures = []
-        for table, distance in zip(self.tables, self._distances, strict=True):
+        for table, colour, distance in zip(self.tables, self._colours, self._distances, strict=True):
             values = table()[0].flatten(1).T
             opacity = (4 * values[:, 3:] - 4 * distance).sigmoid() * (distance < 1.5)
-            textures.append(torch.cat([0.5 + values[:, :3] / 4, opacity], dim=1))
+            textures.append(torch.cat([colour + values[:, :3] / 4, opacity], dim=1))
         return textures
 
     def baked(self) -> list[Frame]:
@@ -65,6 +68,11 @@ class TextureLesson(nn.Module):
         below, above = _over(background, effectors + particles), _over(background, particles + effectors)
         painted = torch.lerp(below, above, (4 * self.effectors_on_top).sigmoid())
         return ((painted - truth).square() + 0.03**2).sqrt().mean()
+
+    def _typical_colour(self, places: Array) -> Tensor:
+        count, height, width, _ = self._frames.shape
+        row, column = places.imag.clip(0, height - 1).astype(int), places.real.clip(0, width - 1).astype(int)
+        return torch.from_numpy(np.median(self._frames[np.arange(count), row, column], axis=0) / 255).float()
 
     def _read(self, textures: list[Tensor], which: int, local: Array) -> Tensor:
         return textures[which].index_select(0, torch.from_numpy(texel_index(local, self._sides[which])))

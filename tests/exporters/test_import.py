@@ -214,7 +214,7 @@ DAMAGE = [
     (
         "zarr",
         lambda root: edit_json(root / "data/state/.zarray", compressor={"id": "pickle"}),
-        "holds objects",
+        "pickle",
     ),
     ("hdf5", lambda root: halve(root / "episode_1.hdf5"), r"Cannot read .*episode_1\.hdf5"),
     ("hdf5", lambda root: cut_hdf5(root, "observations/qpos"), "observations/qpos has 8"),

@@ -57,11 +57,8 @@ class Bus:
 
     def go_limp(self, servos: Mapping[str, int]) -> None:
         for _ in range(3):
-            if not (
-                stiff := {
-                    name: servos[name] for name, on in self.read(self.protocol.torque, servos).items() if on
-                }
-            ):
+            torques = self.read(self.protocol.torque, servos)
+            if not (stiff := {name: id for name, id in servos.items() if torques[name]}):
                 return
             try:
                 self._serial.write(self.protocol.clear_request(self.protocol.torque, list(stiff.values())))

@@ -58,12 +58,8 @@ class Feetech(Protocol):
         while (at := received.find(self._HEADER, at)) >= 0 and at + 6 <= len(received):
             id, length, faults = received[at + 2 : at + 5]
             end = at + 4 + length
-            if (
-                id < EVERYONE
-                and length >= 2
-                and end <= len(received)
-                and sum(received[at + 2 : end]) % 256 == 255
-            ):
+            whole = id < EVERYONE and length >= 2 and end <= len(received)
+            if whole and sum(received[at + 2 : end]) % 256 == 255:
                 if not faults & self._SENSOR_FAULT:
                     yield id, received[at + 5 : end - 1]
                 at = end
@@ -92,11 +88,8 @@ class Dynamixel(Protocol):
         while (at := received.find(self._HEADER, at)) >= 0 and at + 11 <= len(received):
             id, length, instruction, error = struct.unpack_from("<BHBB", received, at + 4)
             end = at + 7 + length
-            sound = (
-                length >= 4
-                and end <= len(received)
-                and _crc(received[at : end - 2]) == received[end - 2 : end]
-            )
+            whole = length >= 4 and end <= len(received)
+            sound = whole and _crc(received[at : end - 2]) == received[end - 2 : end]
             if sound and instruction == self._STATUS and not error & ~self._ALERT:
                 yield id, received[at + 9 : end - 2].replace(self._STUFFED, self._LIKE_HEADER)
             at += 1

@@ -1,0 +1,58 @@
+"""The commands for worlds, as a person types them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import av
+import pytest
+
+from worldsim.recorders import Dataset
+from worldsim.sim.catalogue import shipped_worlds
+
+
+def worldsim(*arguments, **environment):
+    screenless = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")}
+    command = [sys.executable, "-c", "from worldsim.app.cli import main; main()", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=screenless | environment)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")
+def test_without_a_screen_it_records_exports_and_films():
+    result = worldsim()
+    first, *rest = result.stdout.splitlines()
+    places = dict(line.split(": ", 1) for line in rest)
+    assert "no screen" in first
+    dataset = Dataset(places["Dataset"])
+    assert {(episode.origin.world, episode.origin.driver) for episode in dataset} == {("pusht", "scripted play")}
+    info = json.loads(Path(places["LeRobot export"], "meta", "info.json").read_text())
+    with av.open(places["Video"]) as video:
+        assert len(list(video.decode(video=0))) == info["total_frames"] == sum(map(len, dataset))
+
+
+def test_worlds_lists_scorecards():
+    pusht, scene = json.loads(worldsim("worlds", "--json").stdout)
+    assert (pusht["name"], scene["name"]) == ("pusht", "physics:pusht")
+    assert pusht["scorecard"]["iou_64"] > pusht["scorecard"]["frozen_iou_64"]
+    assert "iou_64" in worldsim("worlds").stdout
+
+
+def test_bad_input_gets_one_line_and_changes_nothing(tmp_path):
+    damaged = shutil.copytree(shipped_worlds()["pusht"], tmp_path / "damaged")
+    (damaged / "weights.safetensors").write_bytes(b"not weights")
+    before = sorted(tmp_path.rglob("*"))
+    for cause, arguments in {
+        "no world called 'pushy'": ("rollout", "pushy", "--dataset", "d"),
+        "no world called 'rope?'": ("gui", "rope?"),
+        "is damaged": ("rollout", damaged, "--dataset", "d"),
+        "no policy": ("rollout", "pusht", "--policy", "demonstrator", "--dataset", "d"),
+        "something other than a dataset": ("rollout", "pusht", "--dataset", damaged),
+        "--episodes": ("rollout", "pusht", "--dataset", "d", "--episodes", "0"),
+    }.items():
+        result = worldsim(*arguments)
+        assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (1, "", 1)
+        assert cause in result.stderr
+    assert sorted(tmp_path.rglob("*")) == before

@@ -1,0 +1,127 @@
+"""The shipped world, judged by its pixels against the physics, on seeds that it never saw."""
+
+from itertools import islice
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from worldsim.recorders import WorldsimError
+from worldsim.sim import make_env
+from worldsim.sim.policies import explorer
+from worldsim.sim.rollout import run
+from worldsim.sim.scenes.pusht import BLOCK_COLOURS, _find_block
+from worldsim.sim.scenes.pusht_geometry import distance_to_block
+
+SEEDS = range(70_000, 70_012)
+
+
+@pytest.fixture(scope="module")
+def world():
+    return make_env("pusht")
+
+
+@pytest.fixture(scope="module")
+def demonstrations():
+    scene, takes = make_env("physics:pusht"), []
+    for seed in SEEDS:
+        observation, _ = scene.reset(seed=seed)
+        takes.append(list(islice(run(scene, scene.demonstrator(), observation), 200)))
+    return takes
+
+
+def block(picture):
+    return np.linalg.norm(picture[:, :, None] - BLOCK_COLOURS, axis=-1).min(axis=-1) < 40
+
+
+def overlap(first, second):
+    return (block(first) & block(second)).sum() / (block(first) | block(second)).sum()
+
+
+def replayed(world, take):
+    world.reset(seed=0, options={"observation": take[0].observation})
+    return [world.step(step.action) for step in take]
+
+
+def test_open_loop_it_keeps_close_to_the_physics(world, demonstrations):
+    ious = [overlap(replayed(world, take[:64])[-1][0]["pixels"], take[64].observation["pixels"]) for take in demonstrations]
+    frozen = [overlap(take[0].observation["pixels"], take[64].observation["pixels"]) for take in demonstrations]
+    assert np.mean(ious) > 0.8
+    assert np.mean(frozen) < 0.3
+
+
+def test_its_score_is_the_scenes(world, demonstrations):
+    pairs = [
+        (before.score, world.reset(options={"observation": step.observation})[1]["score"])
+        for take in demonstrations
+        for before, step in zip(take[::10], take[1::10], strict=True)
+    ]
+    truth, predicted = np.transpose(pairs)
+    assert np.abs(truth - predicted).mean() < 0.02
+    assert predicted[truth == 1].mean() > 0.98
+    assert predicted[truth < 0.95].max() < 1
+
+
+def test_an_untouched_block_does_not_creep(world):
+    for seed in range(10):
+        observation, _ = world.reset(seed=seed)
+        for step in islice(run(world, explorer(world), observation), 100):
+            last = step.action
+        settled = [world.step(last)[0]["pixels"] for _ in range(600)]
+        assert np.array_equal(settled[100], settled[-1])
+
+
+@pytest.mark.parametrize("speed", [3, 12, 40, 512])
+def test_the_pusher_never_passes_through_the_block(world, speed):
+    scene, rng = make_env("physics:pusht"), np.random.default_rng(speed)
+    for angle, heading in rng.uniform(-np.pi, np.pi, (6, 2)):
+        way = np.array([np.cos(heading), np.sin(heading)])
+        start = 256 - 130 * way
+        scene.reset(seed=0)
+        scene._begin([*start, 256, 211, angle])
+        (picture,), state, *_ = scene._view()
+        world.reset(seed=0, options={"observation": {"pixels": picture, "agent_pos": state}})
+        targets = [start + way * min(speed * step, 190) for step in range(1, 190 // speed + 8)]
+        seen = [world.step(target)[0] for target in targets]
+        for observation in seen[:: 1 + len(seen) // 8]:
+            local = _find_block(observation["pixels"]).local(complex(*observation["agent_pos"]))
+            assert distance_to_block(np.array(local)) > 5  # touching is 15
+        assert overlap(seen[-1]["pixels"], picture) < 0.6
+
+
+def test_the_block_is_whole_after_ten_minutes(world):
+    observation, _ = world.reset(seed=2)
+    area = block(observation["pixels"]).sum()
+    pictures = [step.observation["pixels"] for step in islice(run(world, explorer(world), observation), 0, 6000, 100)]
+    assert np.mean([abs(block(picture).sum() / area - 1) < 0.15 for picture in pictures]) >= 0.95
+
+
+def test_sound_takes_raise_no_alarm(world, demonstrations):
+    assert not any(step[4]["alarm"] for take in demonstrations for step in replayed(world, take))
+
+
+def test_an_action_past_the_bounds_is_clipped_and_raises_the_alarm(world):
+    world.reset(seed=0)
+    beyond = world.step([600, 100])
+    world.reset(seed=0)
+    within = world.step([512, 100])
+    assert np.array_equal(beyond[0]["agent_pos"], within[0]["agent_pos"])
+    assert (beyond[4]["alarm"], within[4]["alarm"]) == ("action", None)
+
+
+@pytest.mark.parametrize("fault", ["vanished", "melted", "doubled"])
+def test_a_broken_picture_is_caught(world, demonstrations, fault):
+    for take in demonstrations:
+        observation = take[30].observation
+        picture, mask = observation["pixels"].copy(), block(observation["pixels"])
+        if fault == "doubled":
+            mask |= mask[::-1, ::-1]
+        else:
+            picture[mask] = 255
+            mask = ndimage.gaussian_filter(mask * 1.0, 3) > (0.35 if fault == "melted" else 1)
+        picture[mask] = BLOCK_COLOURS[0]
+        try:
+            alarm = world.reset(options={"observation": {**observation, "pixels": picture}})[1]["alarm"]
+        except WorldsimError:
+            alarm = "picture"
+        assert alarm == "picture"

@@ -1,0 +1,122 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+from itertools import count
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from toy_scene import DESCRIPTION, Pucks
+
+from worldsim.recorders import Dataset, WorldsimError
+from worldsim.sim import make_env
+from worldsim.sim.rollout import record_rollouts
+from worldsim.sim.training import optimise, stages, workshop
+from worldsim.sim.training.pipeline import train_world
+
+
+@pytest.fixture(scope="module")
+def play(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("play")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WORLDSIM_HOME", str(folder))
+        return record_rollouts(Pucks(), "play", "pucks", episodes=120, steps=20)[0]
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Time that passes only when training looks at it, so that results do not depend on the machine."""
+    ticks = count(1)
+    fake = SimpleNamespace(monotonic=lambda: 0.1 * next(ticks))
+    for module in (optimise, stages, workshop):
+        monkeypatch.setattr(module, "time", fake)
+    return fake
+
+
+class Stop(Exception):
+    pass
+
+
+def test_a_stopped_training_carries_on_keeps_its_budget_and_learns(play, tmp_path, clock):
+    output, reports = tmp_path / "world", []
+
+    def stop_half_way(stage, done):
+        if stage == "Dynamics" and done > 0.5:
+            raise Stop
+
+    with pytest.raises(Stop):
+        train_world(play, output, minutes=2.5, progress=stop_half_way, began=clock.monotonic())
+    with pytest.raises(WorldsimError, match="unfinished"):
+        make_env(output)
+    with pytest.raises(WorldsimError, match="differs in its seed"):
+        train_world(play, output, minutes=2.5, seed=1)
+    before = json.loads((output / ".training" / "ledger.json").read_text())["seconds"]
+    began = clock.monotonic()
+    config = train_world(play, output, minutes=2.5, progress=lambda *report: reports.append(report), began=began)
+
+    assert before + clock.monotonic() - began <= 150
+    assert min(done for stage, done in reports if stage == "Dynamics") > 0.4
+    assert sorted(path.name for path in output.iterdir()) == ["preview.png", "weights.safetensors", "world.json"]
+    assert config.scorecard["iou_16"] > config.scorecard["frozen_iou_16"] + 0.2
+    world, scene = make_env(output), Pucks()
+    observation, _ = scene.reset(seed=5000)
+    world.reset(options={"observation": observation})
+    assert np.abs(world.render().astype(int) - observation["pixels"]).mean() < 2
+    ours, theirs = (env.step([0.1, 0, -0.1, 0])[0]["agent_pos"] for env in (world, scene))
+    np.testing.assert_allclose(ours, theirs, atol=1e-4)
+    with pytest.raises(WorldsimError, match="already holds a world"):
+        train_world(play, output)
+
+
+def test_the_command_resumes_after_a_kill(play, tmp_path):
+    output = tmp_path / "my world"
+    command = [sys.executable, "-c", "from worldsim.app.cli import main; main()", "train", play, "--output", output]
+    with subprocess.Popen([*command, "--minutes", "1"], stderr=subprocess.DEVNULL) as first:
+        while first.poll() is None and not (output / ".training" / "decoder.safetensors").exists():
+            time.sleep(0.05)
+        with pytest.raises(WorldsimError, match="Another training"):
+            train_world(play, output)
+        first.kill()
+    second = subprocess.run([*command, "--minutes", "0.25", "--json"], capture_output=True, text=True, check=True)
+    assert json.loads(second.stdout)["world"] == str(output)
+    assert all(stage in second.stderr for stage in ("Encoder", "Decoder", "Dynamics", "100%"))
+    assert not (output / ".training").exists()
+
+
+def test_descent_resumes_with_its_weights_and_its_momentum(tmp_path, clock):
+    def fit(checkpoint, report):
+        torch.manual_seed(0)
+        layer = torch.nn.Linear(8, 8)
+        optimise.optimise(layer, lambda done: (layer(torch.eye(8)) - 1).square().mean(), 0.05, 20, checkpoint, report)
+        return layer(torch.eye(8))
+
+    def stop(done):
+        if done > 0.9:
+            raise Stop
+
+    with pytest.raises(Stop):
+        fit(tmp_path / "checkpoint", stop)
+    resumed = fit(tmp_path / "checkpoint", lambda done: None)
+    assert (resumed - 1).abs().max() < 0.1
+    assert torch.equal(fit(tmp_path / "checkpoint", lambda done: None), resumed)
+
+
+def test_refusals_change_nothing(play, tmp_path):
+    empty = Dataset.create("empty", DESCRIPTION.spec).path
+    short = record_rollouts(Pucks(), "play", "short", episodes=2, steps=5)[0]
+    taken = shutil.copytree(empty, tmp_path / "taken")
+    before = sorted(tmp_path.rglob("*"))
+    for cause, arguments in {
+        "is empty": (empty, tmp_path / "a"),
+        "at least 2 episodes and 500 steps": (short, tmp_path / "a"),
+        "no dataset": ("nowhere", tmp_path / "a"),
+        "holds something other": (play, taken),
+        "no preset": (play, tmp_path / "a", "huge"),
+        "--minutes": (play, tmp_path / "a", "particles", float("nan")),
+    }.items():
+        with pytest.raises(WorldsimError, match=cause):
+            train_world(*arguments)
+    assert sorted(tmp_path.rglob("*")) == before

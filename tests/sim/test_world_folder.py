@@ -1,0 +1,76 @@
+"""Opening a world's folder, sound or not."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from worldsim.recorders import WorldsimError
+from worldsim.sim import make_env
+from worldsim.sim.catalogue import list_worlds, shipped_worlds
+from worldsim.sim.learned.backends import torch_backend
+
+
+@pytest.fixture
+def folder(home):
+    return shutil.copytree(shipped_worlds()["pusht"], home / "worlds" / "мой мир")
+
+
+def edit(folder, change):
+    config = json.loads((folder / "world.json").read_text())
+    change(config)
+    (folder / "world.json").write_text(json.dumps(config))
+
+
+def flip_a_bit(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+DAMAGE = {
+    "checksum": lambda folder: flip_a_bit(folder / "weights.safetensors"),
+    "damaged": lambda folder: (folder / "weights.safetensors").write_bytes(b""),
+    "missing": lambda folder: (folder / "weights.safetensors").unlink(),
+    "no world.json": lambda folder: (folder / "world.json").unlink(),
+    "Cannot read": lambda folder: (folder / "world.json").write_text("{"),
+    "version 2": lambda folder: edit(folder, lambda config: config.update(version=2)),
+    "model.rounds": lambda folder: edit(folder, lambda config: config["model"].update(rounds=10**9)),
+    "does not fit": lambda folder: edit(folder, lambda config: config["model"].update(width=8)),
+}
+
+
+@pytest.mark.parametrize("cause", DAMAGE)
+def test_damage_is_named_in_one_line(folder, cause):
+    DAMAGE[cause](folder)
+    with pytest.raises(WorldsimError, match=cause) as refusal:
+        make_env(folder)
+    assert "\n" not in str(refusal.value)
+
+
+def test_a_copy_is_listed_and_plays_as_the_original(folder):
+    assert [entry.name for entry in list_worlds()] == ["pusht", str(folder), "physics:pusht"]
+    copy, original = make_env(str(folder)), make_env("pusht")
+    assert np.array_equal(copy.reset(seed=1)[0]["pixels"], original.reset(seed=1)[0]["pixels"])
+    assert copy.origin.weights == original.origin.weights
+
+
+def test_both_back_ends_agree():
+    world, rng = make_env("pusht"), np.random.default_rng(0)
+    world.reset(seed=0)
+    eager = torch_backend(world._model.network(), "cpu", world._at_rest(world._starts[0]))
+    for target in np.repeat(rng.uniform(150, 350, (20, 2)), 3, axis=0).astype(np.float32):
+        inputs = world._now.window, target[None], rng.standard_normal((1, 3), np.float32)
+        for ours, theirs in zip(world._backend.run(inputs), eager.run(inputs), strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=0.01)
+        world.step(target)
+
+
+def test_a_later_launch_on_the_cpu_needs_no_torch():
+    if make_env("pusht").origin.backend != "onnxruntime-cpu":
+        pytest.skip("the GPU is faster here")
+    program = "import sys; from worldsim.sim import make_env; make_env().reset(); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
