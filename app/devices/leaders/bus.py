@@ -11,7 +11,7 @@ from worldsim.app.devices.leaders.protocols import Protocol, Register, decode
 from worldsim.recorders.errors import WorldsimError, one_line
 
 REPLY_SECONDS = 0.05  # beyond the time on the wire; USB adapters hold bytes back for up to 16 ms
-MARKER = Register(0, 3)  # no other read has this size
+MARKERS = Register(0, 6), Register(0, 7)  # no other reads have these sizes
 PERMISSION_FIX = "Run `sudo usermod -aG dialout $USER`, and log in again."
 
 
@@ -20,6 +20,7 @@ class Bus:
         self.port, self.protocol = port, protocol
         self._baud = baud
         self._in_step = False  # whether every earlier request has had its answer
+        self._markers = MARKERS
         try:
             self._serial = serial.Serial(port, baud, timeout=0.005, write_timeout=0.5, exclusive=True)
         except (OSError, ValueError) as error:
@@ -35,8 +36,10 @@ class Bus:
         """One value from every servo, all in answer to this very request, or None. OSError: unplugged."""
         # Replies do not say what they answer, but they come in order. So once a request of another
         # shape has been answered, no late reply can still be mistaken for a new one.
-        if not self._in_step and not self._ask(MARKER, ids[:1]):
-            return None
+        if not self._in_step:
+            if not self._ask(self._markers[0], ids[:1]):
+                return None
+            self._markers = self._markers[::-1]  # more answers to this one may be on their way
         answers = self._ask(register, ids)
         self._in_step = answers is not None
         return None if answers is None else [decode(register, answers[id]) for id in ids]

@@ -44,7 +44,10 @@ class Tracker:
         self._begun.wait(10 * self._stale_after)
         if not self._sample:
             self.close()
-            raise WorldsimError(f"The arm on {bus.port} gives no believable positions. Check its power.")
+            raise WorldsimError(
+                f"The arm on {bus.port} gives no believable positions. "
+                "Check its power, move each joint a little, and try again."
+            )
 
     def latest(self) -> tuple[Health, list[int]]:
         """After a gap the first look is stale, so that no caller takes the leap across it for a movement."""
@@ -81,7 +84,7 @@ class Tracker:
         """A one-byte checksum lets some noise through, and a servo whose sensor has failed says zero."""
         if not any(ticks) or any(map(_leapt, ticks, previous)):  # a true leap is confirmed by the next poll
             return False
-        accepted = self._sample.ticks if self._sample else ticks
+        accepted: Sequence[float] = self._sample.ticks if self._sample else self._middles
         return not any(now == 0 and _leapt(now, before) for now, before in zip(ticks, accepted, strict=True))
 
     def _accept(self, ticks: list[int], asked_at: float) -> None:
@@ -95,5 +98,5 @@ class Tracker:
         self._begun.set()
 
 
-def _leapt(now: int, before: int) -> bool:
+def _leapt(now: int, before: float) -> bool:
     return abs(nearest(now, before) - before) > LEAP

@@ -2,6 +2,7 @@ import json
 import math
 import random
 import time
+from collections import deque
 
 import pytest
 from fake_servos import DynamixelServos, FeetechServos, lerobot_file, until
@@ -96,18 +97,19 @@ def test_split_corrupt_and_missing_replies_never_give_a_wrong_position(rig, devi
     assert seen == {(position, 2048) for position in range(2048, 2058)}
 
 
-def test_replies_that_are_one_request_late_are_never_taken_for_fresh(rig, device):
-    held = []
+@pytest.mark.parametrize("lag", [1, 2, 3, 5])
+def test_replies_that_are_some_requests_late_are_never_taken_for_fresh(rig, device, lag):
+    held = deque([[]] * lag)
 
-    def one_behind(replies):
-        earlier, held[:] = list(held), replies
-        return earlier
+    def behind(replies):
+        held.append(replies)
+        return held.popleft()
 
-    rig.tamper = one_behind
+    rig.tamper = behind
     until(lambda: device.read().health == "stale")
     rig.positions[1] = 2100
     count = len(rig.requests)
-    while len(rig.requests) < count + 12:
+    while len(rig.requests) < count + 16:
         assert device.read().arm is None
         time.sleep(0.002)
     rig.tamper = lambda replies: replies
@@ -132,6 +134,12 @@ def test_a_failing_arm_is_stale_and_comes_back(rig, device, harm):
     rig.tamper, rig.faults[2] = lambda replies: replies, 0
     rig.positions = dict.fromkeys(range(1, 7), 3000)
     arrives(device, 3000)
+
+
+def test_a_servo_that_says_zero_from_the_start_is_not_believed(rig, file):
+    rig.positions[2] = 0
+    with pytest.raises(WorldsimError, match="no believable positions"):
+        rig.connect(file)
 
 
 def test_a_gap_that_nobody_saw_is_still_told(rig, device):
