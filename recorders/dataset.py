@@ -1,7 +1,6 @@
 """A folder of episodes with one spec."""
 
 import secrets
-import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -177,6 +176,13 @@ class Dataset:
         """Held by a recorder for as long as it lives."""
         return file_lock(folder.with_name(f".{folder.name}.lock"))
 
+    def tidy(self, folder: Path) -> None:
+        """Remove what a recorder that has ended leaves behind. Its folder stays if anything is in it."""
+        with suppress(OSError):
+            folder.rmdir()
+        with suppress(OSError):
+            Path(self.takes_lock(folder).lock_file).unlink()
+
     def adopt(self, take: Path) -> None:
         """Turn a closed journal into an episode. The journal goes only once that is on the disk."""
         path = self.path / "episodes" / f"{take.stem}.h5"
@@ -228,11 +234,11 @@ class Dataset:
                 with lock.acquire(blocking=False), ThreadPoolExecutor(1) as worker:
                     for take in journal.journals(folder):
                         worker.submit(self.adopt, take).result()
-                    shutil.rmtree(folder, ignore_errors=True)
+                    for draft in folder.glob(".*.part"):
+                        draft.unlink()
             except TimeoutError:  # its recorder is alive
                 continue
             except OSError:  # the journals wait for a later opening
                 self.waiting += len(journal.journals(folder))
                 continue
-            with suppress(OSError):
-                Path(lock.lock_file).unlink()
+            self.tidy(folder)

@@ -95,8 +95,9 @@ def write_episode(
             columns["start/state"] = start.state[None]
         columns.update(model_time=np.arange(count) / spec.rate, lead_in=lead_in, driver=driver)
         for name, column in columns.items():
-            file.create_dataset(name, data=column, fletcher32=column.size > 0)
-        file["driver"].attrs["names"] = list(drivers)
+            # Tracking the order lifts HDF5's limit of 64 KB on an attribute.
+            file.create_dataset(name, data=column, fletcher32=column.size > 0, track_order=name == "driver")
+        file["driver"].attrs["names"] = [name.replace("\0", "") for name in drivers]  # HDF5 refuses NUL
         origin = summary.origin.model_copy(update={"driver": ", ".join(filter(None, drivers)) or None})
         breakdowns = _runs(columns["alarm"] == ALARMS.index("picture"))
         summary = summary.model_copy(update={"origin": origin, "breakdowns": breakdowns})

@@ -29,7 +29,12 @@ class Listing:
     def _learn(self, ids: list[str]) -> None:
         summaries, self._index_offset = read_index(self._dataset, self._index_offset)
         unlisted = (id for id in ids if id not in summaries and id not in self._recorded)
-        if found := {id: read_summary(self._folder / f"{id}.h5", self._spec) for id in unlisted}:
+        try:
+            found = {id: read_summary(self._folder / f"{id}.h5", self._spec) for id in unlisted}
+        except WorldsimError as error:
+            cause = str(error).rstrip(".")
+            raise WorldsimError(f"{cause}. Move it out of the dataset to use the rest.") from error
+        if found:
             add_to_index(self._dataset, found)
         for id, summary in (summaries | found).items():
             self._recorded[id] = Episode.as_recorded(self._folder / f"{id}.h5", self._spec, summary)

@@ -31,12 +31,17 @@ class Recorder:
     """
 
     def __init__(self, dataset: str | Path, spec: Spec) -> None:
-        self.dataset = Dataset.create(dataset, spec)
-        self._folder = self.dataset.path / "takes" / new_id()
-        self._folder.parent.mkdir(exist_ok=True)
-        self._lock = self.dataset.takes_lock(self._folder)
-        self._lock.acquire()
-        self._folder.mkdir()
+        try:
+            self.dataset = Dataset.create(dataset, spec)
+            self._folder = self.dataset.path / "takes" / new_id()
+            self._folder.parent.mkdir(exist_ok=True)
+            self._lock = self.dataset.takes_lock(self._folder)
+            self._lock.acquire()
+            self._folder.mkdir()
+            for parent in self._folder.parents[:2]:
+                sync(parent)
+        except OSError as error:
+            raise WorldsimError(f"Cannot record into {dataset}: {one_line(error)}") from error
         self._take: Journal | None = None
         self._unsynced: set[Path] = set()
         self._closing = threading.Event()
@@ -156,11 +161,8 @@ class Recorder:
         self._closing.set()
         self._syncer.shutdown()
         self._converter.shutdown()
-        with suppress(OSError):  # not empty after a failure
-            self._folder.rmdir()
         self._lock.release()
-        with suppress(OSError):
-            Path(self._lock.lock_file).unlink()
+        self.dataset.tidy(self._folder)
         self.check()
 
     def _current(self) -> Journal:

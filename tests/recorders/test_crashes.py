@@ -57,7 +57,7 @@ def assert_nothing_lost(path, log):
     for take, possible in endings.items():
         assert found.get(take, ([], False)) in possible
     assert all(episode.success and not episode.recovered for episode in dataset)
-    assert not list(path.glob("takes/*/*"))
+    assert not [folder for folder in path.glob("takes/*") if folder.is_dir()]
     return dataset
 
 
@@ -97,6 +97,13 @@ def files_limited_to(size):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_dataset_is_made_once_a_full_disk_has_room():
+    with files_limited_to(10), pytest.raises(WorldsimError, match="Cannot record into d"):
+        Recorder("d", SPEC)
+    Recorder("d", SPEC).close()
+    assert Dataset("d").spec == SPEC
 
 
 def test_a_take_goes_on_once_a_full_disk_has_room():

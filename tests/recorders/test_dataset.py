@@ -88,8 +88,11 @@ def test_files_can_be_moved_by_hand_and_litter_is_ignored(dataset, tmp_path):
         shutil.move(path, other.path / "episodes")
     for name in (".DS_Store", "episodes/._a.h5", "episodes/notes.txt", "episodes/Thumbs.db", "takes/notes"):
         (dataset.path / name).write_text("litter")
+    (dataset.path / "takes" / "mine").mkdir()
+    (dataset.path / "takes" / "mine" / "notes.txt").write_text("not a take")
     assert [episode.task for episode in Dataset("d")] == ["1", "2"]
     assert [episode.task for episode in Dataset(other.path)] == ["moved"]
+    assert (dataset.path / "takes" / "mine" / "notes.txt").exists()
 
 
 def test_an_episode_of_another_spec_is_named(dataset):

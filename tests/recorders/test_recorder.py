@@ -76,6 +76,16 @@ def test_a_rewind_forgets_alarms_and_drivers():
     assert (episode.origin.driver, episode.drivers()) == ("keyboard", ["keyboard"])
 
 
+def test_no_choice_of_drivers_keeps_a_take_from_being_saved():
+    drivers, seen = [f"policy {number}" for number in range(5000)], observation(0, 0)
+    with Recorder("d", SPEC) as recorder:
+        recorder.start("t")
+        for driver in [*drivers, "pad\0"]:
+            recorder.add(seen, [0, 0], driver=driver)
+        recorder.save()
+    assert Dataset("d")[0].drivers() == [*drivers, "pad"]
+
+
 @pytest.mark.parametrize(("start", "step"), [(observation(0, 99), 99), (None, 0)])
 def test_the_start_outlives_a_lead_in_and_a_trim(start, step):
     with Recorder("d", SPEC) as recorder:
