@@ -30,6 +30,7 @@ class Shelf:
         self.spec: Spec | None = None
         self.episodes: list[Episode] = []  # all of them; replaced whenever one changes
         self.count = 0  # of those in use
+        self.waiting = 0  # of those that stay out of exports until they are kept
         self.problem: str | None = None  # why it cannot be opened
         self.recorder: Recorder | None = None
         self._dataset: Dataset | None = None  # only the thread uses it
@@ -114,6 +115,7 @@ class Shelf:
 
     def _show(self, episodes: list[Episode]) -> None:
         self.episodes, self.count = episodes, sum(map(in_use, episodes))
+        self.waiting = sum(not episode.removed for episode in episodes) - self.count
 
     def _submit(self, work: Callable[[], object]) -> Future[Any]:
         self._jobs.append(job := self._thread.submit(work))

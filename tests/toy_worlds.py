@@ -11,7 +11,8 @@ from worldsim.app.teleop.session import Session
 from worldsim.app.teleop.worker import Stage, serve_world
 from worldsim.recorders import Camera, Dimension, Origin, Recorder, Spec, WorldsimError
 from worldsim.sim.controls import Effector
-from worldsim.sim.world import Description, View, World
+from worldsim.sim.description import Description
+from worldsim.sim.world import View, World
 
 SIZE = 16
 SO_JOINTS = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll")

@@ -1,6 +1,8 @@
-"""When the next step is due, and how fast steps have really come."""
+"""When steps are due, forwards and backwards, and how fast they have really come."""
 
 from collections import deque
+
+REWIND_SPEEDUP = 1.5  # of the rewind's pace for each second that it is held
 
 
 class Pace:
@@ -18,3 +20,16 @@ class Pace:
 
     def interrupt(self) -> None:
         self._times.clear()
+
+
+class RewindPace:
+    def __init__(self, now: float, rate: float) -> None:
+        self._began = self._due = now
+        self._rate = rate
+
+    def steps(self, now: float) -> int:
+        """How many have come due since the last call."""
+        rate, steps = self._rate * (1 + REWIND_SPEEDUP * (now - self._began)), 0
+        while self._due <= now:
+            self._due, steps = self._due + 1 / rate, steps + 1
+        return steps

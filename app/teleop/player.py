@@ -39,8 +39,12 @@ class Player:
         return self.run is not None and self._reset is None and self.failure is None
 
     @property
+    def busy(self) -> bool:
+        return self._sent is not None
+
+    @property
     def free(self) -> bool:
-        return self.settled and self._sent is None and self.run is not None and self.run.present is not None
+        return self.settled and not self.busy and self.run is not None and self.run.present is not None
 
     def reset(self, request: Reset) -> None:
         self._reset = request
@@ -87,7 +91,7 @@ class Player:
                 return None
             return message if self.settled and sent.at == len(self.run) else None
         assert isinstance(message, Refused | Died)
-        died = isinstance(message, Died)
-        self.failure = f"The world stopped: {message.reason.rstrip('.')}." if died else message.reason
+        stopped = "The world stopped: " * isinstance(message, Died)
+        self.failure = f"{stopped}{message.reason.rstrip('.')}."
         self.link.close()
         return Failed(self.failure)

@@ -26,6 +26,11 @@ class Run:
     def present(self) -> Moment | None:
         return self._moments.get(len(self))
 
+    def worst_alarm(self, since: int) -> Alarm:
+        """Of the present moment and of the steps from `since` on."""
+        raised = {self.shown.alarm, *self.alarms[max(since, 0) :]}
+        return "picture" if "picture" in raised else "action" if "action" in raised else None
+
     def add(self, stepped: Stepped) -> None:
         self.actions.append(stepped.applied)
         self.scores.append(stepped.moment.score)

@@ -12,18 +12,19 @@ from worldsim.app.shelf import Shelf
 from worldsim.app.teleop.bindings import Command
 from worldsim.app.teleop.inputs import FIND_SECONDS, Inputs, Intent
 from worldsim.app.teleop.layout import Layout
-from worldsim.app.teleop.pace import Pace
+from worldsim.app.teleop.pace import Pace, RewindPace
 from worldsim.app.teleop.player import Connect, Player, start_world
 from worldsim.app.teleop.steering import Steering
 from worldsim.app.teleop.take import Take
 from worldsim.app.teleop.worker import Began, Opened, Reset, Stepped
 from worldsim.recorders.errors import WorldsimError, one_line
+from worldsim.recorders.home import dataset_path
 from worldsim.recorders.spec import Observation
 
 FRAME_SECONDS = 1 / 60
 SETTLE_SECONDS = 2.0  # between takes, the world rests this long after the last motion
-STILL_SECONDS = 0.4  # without motion, after which motion may start a take
-REWIND_SPEEDUP = 1.5  # of the rewind's pace for each second that it is held
+STILL_SECONDS = 0.4  # that a leader arm must rest before its motion may start a take
+STALL_SECONDS = 15  # without an answer, after which a world may be opened afresh
 
 Level = Literal["news", "success", "warning", "error"]
 
@@ -51,19 +52,21 @@ class Session:
         self._connect, self._clock = connect, clock
         world = world or self.settings.world
         self.shelf = Shelf(self.settings.dataset_for(world) if dataset is None else dataset, self.wake)
+        self._browsed: Shelf | None = None
         self.player = Player(world, connect, self.wake, seed)
         self.inputs, self.intent, self.pace = Inputs(), Intent(), Pace()
         self.steering: Steering | None = None
         self.take: Take | None = None
-        self.task = self.driver = ""
+        self._task = self.driver = ""
         self.notice = Notice(self.preferences.problem, "warning") if self.preferences.problem else None
         self.active = True  # off while the operator is on another page
         self.hold_rewind = False  # as holding the rewind key does
         self.starting = self.paused = self.slow = self.engaged = self.closed = False
         self.waiting_for: str | None = None  # a driving device whose readings are stale
+        self.leftover = False  # the controls have been held since the last take, and move nothing
         self._retry_step = 0
-        self._rewind: tuple[float, float] | None = None  # when it began, and when its next step is due
-        self._ticked = self._moved = self._still_since = -float("inf")
+        self._rewind: RewindPace | None = None
+        self._ticked = self._answered = self._moved = self._still_since = -float("inf")
 
     def __enter__(self) -> Self:
         return self
@@ -74,6 +77,25 @@ class Session:
     @property
     def settings(self) -> Settings:
         return self.preferences.now
+
+    @property
+    def viewed(self) -> Shelf:
+        """The dataset to review and export: the one that takes go to, until another is browsed."""
+        return self._browsed or self.shelf
+
+    @property
+    def task(self) -> str:
+        """For the next take: as it was typed, or else as the dataset's last take has it."""
+        last = next((episode.task for episode in reversed(self.shelf.episodes) if not episode.removed), "")
+        return self._task or last or (self.player.opened.task if self.player.opened else "")
+
+    @task.setter
+    def task(self, text: str) -> None:
+        self._task = text.strip()
+
+    @property
+    def stalled(self) -> bool:
+        return self._ticked - self._answered > STALL_SECONDS
 
     @property
     def rewinding(self) -> bool:
@@ -112,16 +134,25 @@ class Session:
 
     def open_dataset(self, name: str | Path, remember: bool = True) -> None:
         shelf = Shelf(name, self.wake)
+        self.notice = None
         self._set_aside()
         self.shelf.close(wait=False)
         self.shelf = shelf
+        self.browse(None)
         if remember:
             self._remember()
+
+    def browse(self, name: str | Path | None) -> None:
+        """Look at another dataset, without changing where takes go."""
+        other = None if name is None or dataset_path(name) == self.shelf.path else Shelf(name, self.wake)
+        if self._browsed:
+            self._browsed.close(wait=False)
+        self._browsed = other
 
     def reset(self, seed: int | None = None, observation: Observation | None = None) -> None:
         """Start anew: from a seed, or from any picture and state. A take in progress is set aside."""
         self._set_aside()
-        if self.player.failure:
+        if self.player.failure or self.stalled:
             self.open_world(self.player.name)
         self.player.reset(Reset(seed, observation))
 
@@ -139,10 +170,15 @@ class Session:
         if self.steering:
             self.steering.stop()
 
+    def look_away(self) -> None:
+        """The keyboard's focus has gone. A take would fill with idle steps, unless other devices drive it."""
+        self.stop_motion()
+        self.paused |= self.take is not None and not self.inputs.hardware
+
     def tick(self) -> float:
         now = self._clock()
         elapsed, self._ticked = min(now - self._ticked, 0.1), now
-        for failure in self.shelf.poll():
+        for failure in self.shelf.poll() + (self._browsed.poll() if self._browsed else []):
             self.starting = False
             self.say(failure, "error")
         try:
@@ -155,6 +191,8 @@ class Session:
             self.paused, self.starting, self._rewind = self.take is not None, False, None
             self._anchor()
             self.say(one_line(error), "error")
+        if not self.player.busy:
+            self._answered = now
         self.player.catch_up()
         return self._step(now)
 
@@ -173,7 +211,7 @@ class Session:
         if not self.closed:
             self.closed, self.take, self.on_wake = True, None, lambda: None
             self.player.link.close()
-            failures = self.shelf.close()
+            failures = (self._browsed.close() if self._browsed else []) + self.shelf.close()
             self.inputs.close()
             self.preferences.close()
             if failures:
@@ -200,7 +238,7 @@ class Session:
                 take.recorder.discard()
                 self._end_take("Discarded the take.")
             if command == "retry" and run is not None and self.player.settled:
-                run.cut(min(self._retry_step, len(run)))
+                run.cut(self._retry_step)
                 self._anchor()
         elif command == "reset":
             self.reset()
@@ -221,13 +259,19 @@ class Session:
             self._end_take("The take was empty, so nothing was saved.")
             return
         self.shelf.save(success)
+        self.browse(None)
         if take.broken:
             self._end_take("Saved, but the world broke down in it. Keep or trim it in Review.", "warning")
         else:
             self._end_take(f"Saved {len(take)} steps{' as a success' if success else ''}.", "success")
+        if success and self.settings.save_on_success:
+            self.reset()
 
     def _end_take(self, text: str, level: Level = "news") -> None:
         self.take, self.paused, self._still_since = None, False, self._ticked
+        self.leftover = self.settings.record_on_move or self.settings.save_on_success
+        if self.leftover:
+            self._anchor()
         self.say(text, level)
 
     def _set_aside(self) -> None:
@@ -252,7 +296,6 @@ class Session:
                 self._add(event)
             elif isinstance(event, Opened):
                 self.steering = Steering(Layout(event.spec, event.effectors))
-                self.task = self.task or event.task
                 self._remember()
             elif isinstance(event, Began):
                 self._retry_step, self.paused, self._still_since = 0, False, self._ticked
@@ -265,10 +308,10 @@ class Session:
 
     def _add(self, stepped: Stepped) -> None:
         if (take := self.take) is not None:
+            solved_before = take.run.shown.success
             take.add(stepped, self.driver or self.inputs.keyboard.name)
-            if stepped.moment.success and self.settings.save_on_success:
+            if stepped.moment.success and not solved_before and self.settings.save_on_success:
                 self._save(take, True)
-                self.reset()
         elif self.player.run is not None:
             self.player.run.add(stepped)
 
@@ -300,7 +343,7 @@ class Session:
             raise WorldsimError(refusal)
         self.shelf.open_recorder(opened.spec)
         if self.shelf.recorder:
-            self.take = Take(self.shelf.recorder, run, self.task.strip() or opened.task)
+            self.take = Take(self.shelf.recorder, run, self.task)
             self._retry_step, self.starting, self.paused, self.notice = len(run), False, False, None
 
     def _run_backwards(self, now: float) -> None:
@@ -309,13 +352,11 @@ class Session:
         if not (held and self.active and self.player.settled and opened) or run is None:
             self._rewind = None
             return
-        began, due = self._rewind or (now, now)
-        rate, steps = opened.spec.rate * (1 + REWIND_SPEEDUP * (now - began)), 0
-        while due <= now:
-            due, steps = due + 1 / rate, steps + 1
-        self._rewind = began, due
-        if (step := max(len(run) - steps, 0 if self.take is None else self.take.first)) < len(run):
+        self._rewind = self._rewind or RewindPace(now, opened.spec.rate)
+        step = max(len(run) - self._rewind.steps(now), 0 if self.take is None else self.take.first)
+        if step < len(run):
             (run if self.take is None else self.take).cut(step)
+            self._retry_step = min(self._retry_step, step)
             self._anchor()
 
     def _steer(self, now: float, elapsed: float) -> None:
@@ -325,7 +366,8 @@ class Session:
         following = steering.following
         if not (self._steerable and self.engaged and following and following.arms == len(intent.arms)):
             steering.following = None  # it engages afresh, from wherever the leaders are by then
-        if not self._steerable:
+        self.leftover &= intent.driver is not None and self.take is None
+        if not self._steerable or self.leftover:
             return
         if self.engaged and not steering.following and intent.arms:
             try:
@@ -337,8 +379,8 @@ class Session:
         if intent.driver or steering.following:
             self.driver = intent.driver or " + ".join(sorted(self.inputs.arm_names))
         if intent.driver or steering.moving:
-            rested = now - self._still_since > STILL_SECONDS
-            self.starting |= self.settings.record_on_move and rested and self.take is None
+            afresh = intent.driver is not None or now - self._still_since > STILL_SECONDS
+            self.starting |= self.settings.record_on_move and afresh and self.take is None
             self._moved = self._still_since = now
 
     def _step(self, now: float) -> float:

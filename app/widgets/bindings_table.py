@@ -24,7 +24,7 @@ class BindingsTable(QTableWidget):
         self._seen: object = None
         self.setAccessibleName("Bindings")
         self.setHorizontalHeaderLabels(KINDS.values())
-        self.setVerticalHeaderLabels([f"{text}  " for text in CONTROLS.values()])
+        self.setVerticalHeaderLabels(CONTROLS.values())
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setTabKeyNavigation(False)

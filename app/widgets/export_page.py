@@ -1,4 +1,4 @@
-"""The page for exporting the dataset that is being recorded into."""
+"""The page for exporting a dataset."""
 
 from itertools import count
 from pathlib import Path
@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QPlainTextEdit, 
 from worldsim.app.exporting import ExportJob
 from worldsim.app.shelf import in_use
 from worldsim.app.teleop.session import Notice, Session
-from worldsim.app.widgets.dataset_box import ask_for_path
+from worldsim.app.widgets.dataset_box import DatasetBox, ask_for_path
 from worldsim.app.widgets.parts import (
     STRETCH,
     Banner,
@@ -23,6 +23,7 @@ from worldsim.app.widgets.parts import (
     row,
     scrolled,
 )
+from worldsim.recorders import WorldsimError
 
 FORMATS = {
     "lerobot": ("LeRobot v3.0", "For lerobot-train: ACT, Diffusion Policy, pi0"),
@@ -39,7 +40,10 @@ class ExportPage(Page):
         self._session = session
         self.job: ExportJob | None = None
         self._wanted = False  # asked for, while the last takes are still on their way to the disk
-        self._title, self._summary = label(style="title", wrap=True), label(style="quiet", wrap=True)
+        self.dataset, self._summary = (
+            DatasetBox(self._browse, can_create=False),
+            label("", "quiet", wrap=True),
+        )
         self._formats, rows = QButtonGroup(self), []
         for number, (name, use) in enumerate(FORMATS.values()):
             self._formats.addButton(option := QRadioButton(name), number)
@@ -51,25 +55,29 @@ class ExportPage(Page):
         self._formats.idToggled.connect(session.wake)
         self.only_successful.toggled.connect(session.wake)
         self.start, self.cancel = button("Export", self._ask, "primary"), button("Cancel", self._cancel)
-        self._reveal = button("Show the folder", self._show_folder)
         self._progress, self.banner, self.report = QProgressBar(), Banner(), QPlainTextEdit()
         self._progress.setTextVisible(False)
         self.report.setReadOnly(True)
+        self.report.setMinimumHeight(320)
         self.report.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.report.setPlaceholderText("After an export, the command that trains on it appears here.")
         browse = button("Browse…", lambda: ask_for_path(self, "Where to put the export", self._put_in))
         options = card(
-            self._title, self._summary, 6,
+            label("Export", "title"), 2,
+            label("Dataset", "heading"), self.dataset, self._summary, 6,
             label("Format", "heading"), *rows, 6,
             label("Video", "heading"), self._video, self.only_successful, 6,
             label("Folder", "heading"), row(self.output, browse), 6,
             row(self.start, self.cancel, STRETCH), self._progress, self.banner,
             margin=18,
         )  # fmt: skip
+        self._next = label("After an export, the command that trains on it appears here.", "quiet", wrap=True)
+        self._reveal = button("Show the folder", self._show_folder)
         result = card(
-            row(label("How to train on it", "heading"), STRETCH, self._reveal), self.report, margin=18
+            label("Train on it", "title"), self._next, self.report, row(self._reveal, STRETCH), margin=18
         )
-        self.setLayout(row(scrolled(column(options, STRETCH), 440), result, gap=14, margin=12))
+        self.setLayout(
+            row(scrolled(column(options, STRETCH), 440), column(result, STRETCH), gap=14, margin=12)
+        )
         self.setFocusProxy(self.start)
         self.start.setAutoDefault(True)  # so that Enter presses it
 
@@ -78,14 +86,14 @@ class ExportPage(Page):
         return list(FORMATS)[self._formats.checkedId()]
 
     def enter(self) -> None:
-        self._session.shelf.refresh()
+        self._session.viewed.refresh()
 
     def finish(self) -> None:
         if self.job:
             self.job.close()
 
     def refresh(self) -> None:
-        shelf, only_successful = self._session.shelf, self.only_successful.isChecked()
+        shelf, only_successful = self._session.viewed, self.only_successful.isChecked()
         chosen = [e for e in shelf.episodes if in_use(e) and (e.success or not only_successful)]
         if self._wanted and not shelf.busy:
             self._begin()
@@ -94,17 +102,25 @@ class ExportPage(Page):
             self._progress.setValue(100 if job.finished else round(100 * job.done))
             self._show_outcome(job)
         running = self._wanted or (job is not None and job.running)
-        waiting = sum(1 for episode in shelf.episodes if episode.held and not episode.removed)
         lines = [f"{len(chosen)} take{'s' * (len(chosen) != 1)}, {sum(map(len, chosen))} steps."]
-        lines += [f"{waiting} more will stay out until kept in Review."] * bool(waiting)
+        lines += [f"{shelf.waiting} more will stay out until kept in Review."] * bool(shelf.waiting)
         lines += ["The take in progress is not saved yet."] * (self._session.take is not None)
-        self._title.setText(f"Export {shelf.path.name}")
-        self._summary.setText(" ".join(lines) if shelf.episodes else "Nothing is recorded in it yet.")
+        self.dataset.present(shelf.name)
+        self.dataset.setEnabled(not running)
+        empty = "Reading…" if shelf.busy else shelf.problem or "Nothing is recorded in it yet."
+        self._summary.setText(" ".join(lines) if shelf.episodes else empty)
         self._video.setEnabled(self.format.startswith("lerobot"))
         self.start.setEnabled(not running and (bool(chosen) or shelf.busy))
         self.cancel.setVisible(running)
         self._progress.setVisible(running)
-        self._reveal.setEnabled(bool(job and job.finished))
+        for part in (self._next, self.report, self._reveal):
+            part.setVisible((part is not self._next) == bool(job and job.finished))
+
+    def _browse(self, name: str | Path) -> None:
+        try:
+            self._session.browse(name)
+        except (WorldsimError, OSError) as error:
+            self.banner.tell(Notice(str(error), "error"))
 
     def _show_outcome(self, job: ExportJob) -> None:
         if job.finished and not self.report.toPlainText():
@@ -118,7 +134,7 @@ class ExportPage(Page):
         self.report.clear()
         self.banner.tell(None)
         self._progress.setValue(0)
-        self.report.setFocus()  # or it would fall to Cancel, for a second press to hit
+        self._progress.setFocus()  # or it would fall to Cancel, for a second press to hit
         self._session.wake()
 
     def _begin(self) -> None:
@@ -128,7 +144,7 @@ class ExportPage(Page):
             "only_successful": self.only_successful.isChecked(),
             "video": self._video.currentData() if self._video.isEnabled() else None,
         }
-        self._wanted, self.job = False, ExportJob(self._session.shelf.path, options, self._session.wake)
+        self._wanted, self.job = False, ExportJob(self._session.viewed.path, options, self._session.wake)
 
     def _cancel(self) -> None:
         self._wanted = False
@@ -137,7 +153,7 @@ class ExportPage(Page):
         self._session.wake()
 
     def _put_in(self, folder: Path) -> None:
-        names = (folder / f"{self._session.shelf.path.name}-{self.format}-{n:03d}" for n in count(1))
+        names = (folder / f"{self._session.viewed.path.name}-{self.format}-{n:03d}" for n in count(1))
         self.output.setText(str(next(path for path in names if not path.exists())))
 
     def _show_folder(self) -> None:

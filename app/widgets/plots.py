@@ -151,7 +151,7 @@ class Scrubber(QWidget):
                 tracks.scores / max(tracks.scores.max(), 1),
                 colour("good"),
             )
-            write(painter, QRectF(score.left() + 8, score.top() + 2, 60, 14), "score", "good", size=11)
+            write(painter, score.adjusted(12, 2, 0, -22), "score", "good", size=11)
             legend = QRectF(plot.left(), 6, plot.width(), 18)
             legend.setLeft(legend.left() + write(painter, legend, "actions", "quiet", size=11) + 10)
             for index, values in enumerate(

@@ -39,6 +39,7 @@ class RecordPage(Page):
         tick: Callable[[], object],
         go: Callable[[str], object],
         photo: Callable[[], object],
+        review_waiting: Callable[[], object],
     ) -> None:
         super().__init__()
         self._session = session
@@ -53,20 +54,19 @@ class RecordPage(Page):
             label(style="title", wrap=True),
             label(style="quiet"),
         )
-        self._devices = label(style="quiet", wrap=True)
+        self._devices, self._takes = label(style="quiet", wrap=True), label(style="quiet")
         self._progress = QProgressBar()
         self._progress.setTextVisible(False)
-        self._photo, self._review = button("Start from a photo…", photo), button("", lambda: go("Review"))
+        self._photo, self._review = button("Start from a photo…", photo), button("", review_waiting)
         change = button("Change", lambda: go("Worlds"))
         never_focused(change, self._photo, self._review)
-        self._seen: object = None
 
         job = column(
             card(row(column(self._world, self._kind, gap=0), change), 2, label("Task", "heading"), self.task),
             card(
                 label("Dataset", "heading"),
                 self.dataset,
-                row(self.count, label("of", "quiet"), self._target(), label("takes", "quiet"), STRETCH),
+                row(self.count, label("of", "quiet"), self._target(), self._takes, STRETCH),
                 self._progress,
                 self._review,
                 2,
@@ -78,9 +78,12 @@ class RecordPage(Page):
             gap=10,
         )
         commands = list(self.buttons.values())
+        self._drive = card(
+            label(" Drive", "heading"), self._key_map, *commands[8:], self._devices, margin=10, gap=6
+        )
         keys = column(
             card(commands[0], 6, *commands[1:8], gap=1, margin=10),
-            card(label(" Drive", "heading"), self._key_map, *commands[8:], self._devices, margin=10, gap=6),
+            self._drive,
             self._photo,
             STRETCH,
             gap=10,
@@ -115,6 +118,7 @@ class RecordPage(Page):
         recording, groups = session.take is not None, len(steering.layout.groups) if steering else 1
         texts = COMMANDS | {
             "record": "Save the take" if recording else "Record",
+            "retry": "Discard and retry" if recording else COMMANDS["retry"],
             "pause": "Carry on" if session.paused else "Pause",
             "group": f"Joint group {steering.group + 1 if steering else 1} of {groups}",
             "clutch": "Let go of the leader" if session.engaged else "Follow the leader",
@@ -133,6 +137,7 @@ class RecordPage(Page):
         self.buttons["discard"].setEnabled(recording)
         self.buttons["group"].setVisible(groups > 1)
         self.buttons["clutch"].setVisible(bool(session.inputs.arm_names))
+        self._drive.setVisible(steering is not None)
         self._photo.setEnabled(session.player.settled)
         self._devices.setText("\n".join(f"  {device.name}" for device in session.inputs.hardware))
         self._devices.setVisible(bool(session.inputs.hardware))
@@ -141,16 +146,14 @@ class RecordPage(Page):
         session, shelf = self._session, self._session.shelf
         run, opened = session.player.run, session.player.opened
         self._world.setText(Path(session.player.name).name)
-        kind = "" if run is None else "Learned" if run.origin.kind == "learned" else "Physics"
-        self._kind.setText(f"{kind}, {opened.spec.rate:g} Hz" if kind and opened else "…")
+        kind = "" if run is None else run.origin.kind.title()
+        self._kind.setText(f"{kind}, {opened.spec.rate:g} Hz" if kind and opened else " ")
         self.dataset.present(shelf.name)
         self.count.setText(str(shelf.count))
         self._progress.setValue(min(100, 100 * shelf.count // session.settings.target))
-        if shelf.episodes is not self._seen:
-            self._seen = shelf.episodes
-            waiting = sum(1 for episode in shelf.episodes if episode.held and not episode.removed)
-            self._review.setText(f"Review {waiting} waiting take{'s' * (waiting > 1)}")
-            self._review.setVisible(waiting > 0)
+        self._takes.setText("takes. Done!" if shelf.count >= session.settings.target else "takes")
+        self._review.setText(f"Review {shelf.waiting} waiting take{'s' * (shelf.waiting > 1)}")
+        self._review.setVisible(shelf.waiting > 0)
 
     def _button(self, command: Command) -> KeyButton:
         made = KeyButton(COMMANDS[command], tone="danger" if command == "record" else None)
@@ -185,6 +188,7 @@ class RecordPage(Page):
         box = QSpinBox()
         box.setAccessibleName("Target count")
         box.setRange(1, 100_000)
+        box.setFixedWidth(64)
         box.setValue(self._session.settings.target)
         box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         box.setFocusPolicy(Qt.FocusPolicy.ClickFocus)

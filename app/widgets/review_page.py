@@ -3,21 +3,19 @@
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent, QKeySequence
 
 from worldsim.app.review.reader import Reader
-from worldsim.app.review.review import Purpose, Review
+from worldsim.app.review.review import Filter, Purpose, Review
 from worldsim.app.review.starts import episode_start
 from worldsim.app.review.survey import coverage
-from worldsim.app.shelf import Shelf
 from worldsim.app.teleop.session import Notice, Session
 from worldsim.app.widgets.dataset_box import DatasetBox
 from worldsim.app.widgets.episode_list import EpisodeList
 from worldsim.app.widgets.gauges import clock
-from worldsim.app.widgets.keys import is_shortcut, key_cap
+from worldsim.app.widgets.keys import is_shortcut, key_cap, key_place
 from worldsim.app.widgets.parts import (
     STRETCH,
     Banner,
@@ -52,18 +50,18 @@ class ReviewPage(Page):
     def __init__(self, session: Session, reader: Reader, go: Callable[[str], object]) -> None:
         super().__init__()
         self._session, self._reader, self._go = session, reader, go
-        self._own_shelf: Shelf | None = None  # a dataset other than the one being recorded into
-        self.review = Review(session.shelf, reader)
+        self.review = Review(session.viewed, reader)
         self._notice: Notice | None = None
         self._heard: Notice | None = None  # the session's
         self._playing: tuple[float, int] | None = None  # since when, and from which row
+        self._to_newest = False  # takes have been saved since the last visit
         self._covered: object = None
         self._spec: Spec | None = None
         self.takes = EpisodeList(self.review, self._key, self._picked)
         self.cameras, self.coverage, self.banner = Cameras(), CoverageMaps(), Banner()
         self.scrubber = Scrubber(self._seek, lambda *rows: self._do(lambda: self.review.edit(rows=rows)))
         self.task = TaskField(lambda task: self._do(lambda: self.review.edit(task=task)), self.takes)
-        self.dataset = DatasetBox(lambda name: self._do(lambda: self._open(name)), can_create=False)
+        self.dataset = DatasetBox(lambda name: self._do(lambda: session.browse(name)), can_create=False)
         self._filter, self._axes = choice(FILTERS), (choice({}), choice({}))
         self._filter.currentIndexChanged.connect(
             lambda: self._do(lambda: self.review.show_only(self._filter.currentData()))
@@ -108,23 +106,23 @@ class ReviewPage(Page):
 
     def enter(self) -> None:
         self._playing, self._notice, self._heard = None, None, self._session.notice
-        self.review.shelf.refresh()
+        self.show_only("all")  # a filter that was left on would hide the newest takes
+        shelf = self._session.viewed
+        self._to_newest = shelf.busy or len(shelf.episodes) != len(self.review.numbers)
+        shelf.refresh()
 
-    def finish(self) -> None:
-        if self._own_shelf:
-            self._own_shelf.close()
+    def show_only(self, which: Filter) -> None:
+        self._filter.setCurrentIndex(self._filter.findData(which))
 
     def focusNextPrevChild(self, next: bool) -> bool:
         self._filter.setCurrentIndex((self._filter.currentIndex() + (1 if next else -1)) % len(FILTERS))
         return True
 
     def refresh(self) -> float | None:
-        shelf = self._own_shelf or self._session.shelf
+        shelf = self._session.viewed
         if shelf is not self.review.shelf:
             self.review = self.takes.review = Review(shelf, self._reader)
             self._filter.setCurrentIndex(0)
-        for failure in self._own_shelf.poll() if self._own_shelf else ():
-            self._notice = Notice(failure, "error")
         if self._session.notice is not self._heard:  # such as an edit that could not be written
             self._notice = self._heard = self._session.notice
         review = self.review
@@ -134,6 +132,9 @@ class ReviewPage(Page):
                 review.seek(min(due, episode.rows.stop - 1))
             self._playing = self._playing if due < episode.rows.stop else None
         review.poll()
+        if self._to_newest and not shelf.busy:
+            self._to_newest = False
+            review.show_only(review.filter)
         self.takes.refresh()
         self.dataset.present(shelf.name)
         checking = ". Checking…" if review.surveying else ""
@@ -188,6 +189,7 @@ class ReviewPage(Page):
 
     def _key(self, event: QKeyEvent) -> bool:
         key, review = key_cap(event), self.review
+        key = key if key.isascii() else key_place(event)  # a Cyrillic keyboard has no S
         stride = 10 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1
         rows = review.selected.rows if review.selected else range(1)
         places = {"Left": review.row - stride, "Right": review.row + stride, "Home": rows[0], "End": rows[-1]}
@@ -204,7 +206,7 @@ class ReviewPage(Page):
         return True
 
     def _do(self, work: Callable[[], object]) -> None:
-        self._notice = None
+        self._notice, self._to_newest = None, False
         try:
             work()
         except (WorldsimError, OSError) as error:
@@ -217,21 +219,12 @@ class ReviewPage(Page):
             self._do(self._actions[key][1])
 
     def _picked(self) -> None:
-        self._playing = self._notice = None
+        self._playing, self._notice, self._to_newest = None, None, False
         self._session.wake()
 
     def _seek(self, row: int) -> None:
         self._playing = None
         self.review.seek(row)
-
-    def _open(self, name: str | Path) -> None:
-        shelf = Shelf(name, self._session.wake)
-        if self._own_shelf:
-            self._own_shelf.close(wait=False)
-        self._own_shelf = shelf
-        if shelf.path == self._session.shelf.path:
-            shelf.close(wait=False)
-            self._own_shelf = None
 
     def _play(self) -> None:
         if episode := self.review.selected:

@@ -1,6 +1,7 @@
 """The world's picture, which takes the keyboard and the mouse."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QFocusEvent, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
@@ -24,10 +25,7 @@ from worldsim.app.widgets.theme import colour
 
 BORDER = 4
 RING = 11
-ALARMS = {
-    "action": ("warning", "This move is unlike any that the world was trained on"),
-    "picture": ("danger", "The world has broken down: rewind, or start anew"),
-}
+ALARM_SECONDS = 1.5  # an alarm of one step stays long enough to be read
 
 
 class Stage(QWidget):
@@ -118,7 +116,7 @@ class Stage(QWidget):
         self._session.wake()
 
     def focusOutEvent(self, event: QFocusEvent | None) -> None:
-        self._session.stop_motion()
+        self._session.look_away()
         self._session.wake()
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
@@ -156,19 +154,26 @@ class Stage(QWidget):
         return "danger" if self._session.running else "warning"
 
     def _message(self) -> tuple[str, str] | None:
-        session = self._session
+        session, key = self._session, self._session.settings.key
+        run, opened = session.player.run, session.player.opened
         if session.player.failure:
             return "danger", "The world has stopped" if self._images else "This world cannot be opened"
-        if not self._moment:
-            return "quiet", f"Opening {session.player.name}…"
-        if self._moment.alarm:
-            return ALARMS[self._moment.alarm]
+        if run is None or opened is None:
+            return "quiet", f"Opening {Path(session.player.name).name}. The first time takes longer."
+        alarm = run.worst_alarm(len(run) - round(ALARM_SECONDS * opened.spec.rate))
+        if session.stalled:
+            return "danger", f"The world does not answer. {key('reset')} opens it again."
         if session.waiting_for:
             return "warning", f"Waiting for {session.waiting_for}"
-        window = self.window()
-        if window and window.focusWidget() is not self:
+        if (window := self.window()) and window.focusWidget() is not self:
             return "quiet", "Press Enter, or click here, to drive again"
-        return None
+        if session.paused and not session.rewinding:
+            return "quiet", f"Paused. {key('pause') or 'The Carry on button'} carries on."
+        if alarm == "picture" or (session.take is not None and session.take.broken):
+            return "danger", "The world broke down. Rewind to before it, or start anew."
+        if alarm:
+            return "warning", "This move is unlike any that the world was trained on"
+        return ("quiet", "Let go of the controls before the next take") if session.leftover else None
 
 
 def _ring(painter: QPainter, centre: QPointF) -> None:

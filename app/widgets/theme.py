@@ -84,11 +84,13 @@ QCheckBox::indicator, QRadioButton::indicator {{
     width: 14px; height: 14px; border: 1px solid {quiet}; border-radius: 4px; background: {well};
 }}
 QRadioButton::indicator {{ border-radius: 8px; }}
-QCheckBox::indicator:checked, QRadioButton::indicator:checked {{
+QCheckBox::indicator:checked {{
     background: {accent}; border-color: {accent}; image: url("{assets}/tick.svg");
 }}
+QRadioButton::indicator:checked {{ width: 6px; height: 6px; border: 5px solid {accent}; background: white; }}
 QProgressBar {{ background: {line}; border: none; border-radius: 4px; max-height: 8px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 4px; }}
+QSlider {{ min-height: 20px; }}
 QSlider::groove {{ height: 4px; background: {line}; border-radius: 2px; }}
 QSlider::sub-page {{ background: {accent}; border-radius: 2px; }}
 QSlider::handle {{ width: 14px; margin: -5px 0; background: {accent}; border-radius: 7px; }}
@@ -98,7 +100,7 @@ QListView, QTableView {{
 }}
 #takes {{ selection-background-color: {card}; }}
 QHeaderView, QHeaderView::section, QTableCornerButton::section {{
-    background: {card}; color: {quiet}; border: none;
+    background: {card}; color: {quiet}; border: none; padding: 0 8px 2px 0;
 }}
 QScrollBar {{ background: transparent; width: 10px; height: 10px; }}
 QScrollBar::handle {{ background: {line}; border-radius: 3px; margin: 2px; min-height: 28px; }}

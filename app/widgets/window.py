@@ -21,7 +21,7 @@ from worldsim.app.widgets.record_page import RecordPage
 from worldsim.app.widgets.review_page import ReviewPage
 from worldsim.app.widgets.worlds_page import WorldsPage
 
-SIZE = QSize(1300, 720)
+SIZE, FRAME = QSize(1500, 900), QSize(16, 40)  # the latter is left for the title bar and the borders
 
 
 class Window(QWidget):
@@ -31,7 +31,7 @@ class Window(QWidget):
         super().__init__()
         self.session, self.reader = session, Reader(session.wake)
         self._wake_queued = self._ticking = False
-        self.record = RecordPage(session, self.tick, self.go, self.start_from_photo)
+        self.record = RecordPage(session, self.tick, self.go, self.start_from_photo, self.review_waiting)
         self.review = ReviewPage(session, self.reader, self.go)
         self.export = ExportPage(session)
         self.worlds = WorldsPage(session, self.go)
@@ -58,7 +58,7 @@ class Window(QWidget):
         if hints := QGuiApplication.styleHints():
             hints.colorSchemeChanged.connect(self._restyle)
         screen = self.screen()
-        self.resize(SIZE.boundedTo(screen.availableSize() - QSize(0, 40)) if screen else SIZE)
+        self.resize(SIZE.boundedTo(screen.availableSize() - FRAME) if screen else SIZE)
 
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
@@ -82,6 +82,11 @@ class Window(QWidget):
     def start_from_photo(self) -> None:
         self.session.paused |= self.session.take is not None
         PhotoDialog(self, self.session, self.reader).open()
+
+    def review_waiting(self) -> None:
+        self.session.browse(None)
+        self.go("Review")
+        self.review.show_only("waiting")
 
     def tick(self) -> None:
         if self.session.closed or self._ticking:

@@ -25,7 +25,13 @@ def settle(review):
 
 def test_odd_takes_are_flagged_and_a_damaged_one_spoils_nothing():
     shaky = stroke() + np.random.default_rng(0).normal(0, 4, (20, 2))
-    for actions in (*[stroke()] * 4, stroke(5, 8, 8), shaky, stroke(70), stroke()):
+    for actions in (
+        *[stroke()] * 4,
+        np.pad(stroke()[:5], ((8, 8), (0, 0)), "edge"),
+        shaky,
+        stroke(70),
+        stroke(),
+    ):
         record_path("takes", actions)
     record_path("takes", stroke(), save=False)
     damaged = Dataset("takes")[7].path

@@ -161,17 +161,48 @@ def test_hands_free_recording_starts_on_motion_and_saves_on_success(operate):
     operator = operate()
     operator.session.preferences.change(save_on_success=True, record_on_move=True)
     for count in (1, 2):
-        operator.wait(1)
         operator.keyboard.press("D")
         while operator.session.shelf.count < count:
             operator.wait(0.02)
             operator.settle()
         operator.hold("D", 0.2)
-        assert operator.session.take is None  # the key that was still held starts nothing
-        operator.tap("R")
+        # The key that was still held neither starts a take nor moves anything unrecorded.
+        assert operator.session.take is None and not len(operator.session.player.run)
     first, second = Dataset("takes")
     assert first.success and second.success and first.origin.seed != second.origin.seed
     assert first.read("state")[0].tolist() == [50, 50] and first.read("score")[-1] >= 0.9
+
+
+def test_a_take_that_begins_solved_is_not_saved_unasked_and_enter_resets_too(operate):
+    operator = operate()
+    operator.session.preferences.change(save_on_success=True)
+    operator.hold("D", 1.6)
+    operator.tap("Space")
+    operator.wait(1)
+    assert operator.session.player.run.shown.success and len(operator.session.take) > 5
+    operator.tap("Enter")
+    assert operator.state.tolist() == [50, 50] and len(Dataset("takes")) == 1
+
+
+def test_a_dataset_carries_on_with_the_task_of_its_last_take(operate):
+    first = operate()
+    first.session.task = "Go left."
+    first.tap("Space")
+    first.hold("A", 0.3)
+    first.tap("Space")
+    assert (operate().session.task, operate(dataset="other").session.task) == ("Go left.", "Move.")
+
+
+def test_a_world_that_hangs_can_be_opened_again_and_the_take_is_kept(operate):
+    operator = operate()
+    session = operator.session
+    operator.tap("Space")
+    operator.hold("A", 0.3)
+    session.player.link.delay = 1
+    operator.wait(16)
+    assert session.stalled
+    operator.tap("R")
+    assert session.player.settled and not session.stalled and session.shelf.waiting == 1
 
 
 def test_a_dataset_with_another_spec_is_refused_before_recording(operate):

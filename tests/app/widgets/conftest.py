@@ -15,6 +15,7 @@ class User:
     def __init__(self, qtbot, world, dataset, connect):
         self.qtbot, self.session = qtbot, Session(world, dataset, connect=connect)
         self.window = Window(self.session)
+        self.window.resize(1350, 728)  # as on a 1366×768 screen
         with qtbot.waitActive(self.window):
             self.window.show()
             self.window.activateWindow()

@@ -71,6 +71,30 @@ def test_an_export_can_be_cancelled_and_then_finished(open_window, home):
     assert (page.job.finished.path / "meta" / "info.json").is_file()
 
 
+def test_another_dataset_is_reviewed_and_exported_while_takes_still_go_to_the_first(open_window):
+    record_path("takes", stroke())
+    record_path("arms", np.zeros((3, 14)), "aloha")
+    user = open_window()
+    review, export = user.window.review, user.window.export
+    user.window.go("Review")
+    review.dataset.showPopup()
+    review.dataset.hidePopup()
+    review.dataset.activated.emit(review.dataset.findText("arms"))
+    user.until(lambda: len(review.cameras.frames) == 3)
+    user.window.go("Export")
+    user.click(export.start)
+    user.until(lambda: export.job and not export.job.running)
+    assert export.job.finished.path.name.startswith("arms")
+    user.window.go("Record")
+    for saved in (1, 2):
+        user.record()
+        user.tap("Space")
+        user.window.go("Review")
+        user.until(lambda: user.session.shelf.count == saved + 1)  # noqa: B023
+        assert review.review.selected.id == Dataset("takes")[saved].id
+        user.window.go("Record")
+
+
 def test_a_folder_that_is_no_world_is_named_and_another_can_be_chosen(open_window, tmp_path):
     user = open_window(str(tmp_path), dataset=None, connect=start_world)
     assert "world.json" in user.window.record.banner.text()

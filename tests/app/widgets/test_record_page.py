@@ -49,6 +49,7 @@ def test_it_shows_the_world_sharply_and_whether_it_is_recording(open_window):
 def test_keys_go_by_place_and_ignore_repeats_and_stop_with_the_focus(open_window, qtbot):
     user = open_window()
     keyboard = user.session.inputs.keyboard
+    user.record()
     user.press("Z", scan_code=25)  # an AZERTY keyboard's Z is where W would be
     user.release("Z", scan_code=25, repeat=True)
     assert keyboard.held == {"key:W"} and user.session.steering.target[1] < 50
@@ -58,7 +59,7 @@ def test_keys_go_by_place_and_ignore_repeats_and_stop_with_the_focus(open_window
     with qtbot.waitActive(other):
         other.show()
         other.activateWindow()
-    assert not keyboard.held
+    assert not keyboard.held and user.session.paused
 
 
 def test_typing_a_task_moves_nothing_and_no_key_can_press_a_widget(open_window, qtbot):
@@ -119,8 +120,10 @@ def test_a_dataset_of_another_spec_is_refused_until_a_new_one_is_named(open_wind
     assert "another spec" in page.banner.text() and not page.buttons["record"].isEnabled()
     page.dataset.activated.emit(page.dataset.findText("New dataset…"))
     dialog = page.findChild(QInputDialog)
+    user.until(dialog.isActiveWindow)
     dialog.setTextValue("fresh takes")
     dialog.accept()
+    user.until(page.stage.hasFocus)
     user.record()
     user.close()
     assert len(Dataset("fresh takes").all_episodes) == len(Dataset("takes")) == 1
