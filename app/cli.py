@@ -3,6 +3,7 @@
 from typer import Context
 
 from worldsim.app.commands.datasets import datasets
+from worldsim.app.commands.doctor import doctor
 from worldsim.app.commands.gui import gui
 from worldsim.app.commands.import_data import import_data
 from worldsim.app.commands.rollout import rollout
@@ -17,6 +18,7 @@ app.command("import")(import_data)
 app.command()(rollout)
 app.command()(train)
 app.command()(worlds)
+app.command()(doctor)
 
 
 @app.callback(invoke_without_command=True)

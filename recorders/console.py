@@ -1,5 +1,6 @@
 """What both commands share in a terminal: one-line errors, plain output and progress bars."""
 
+import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -29,6 +30,8 @@ def new_app(summary: str | None = None) -> typer.Typer:
 
 def run_app(app: typer.Typer, name: str) -> None:
     """Run a command line. What the user can put right is one line on stderr, and a non-zero exit."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot carry every letter
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = app(prog_name=name, standalone_mode=False)
     except (WorldsimError, OSError) as error:

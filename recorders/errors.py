@@ -1,5 +1,7 @@
 """The one error that users are meant to read."""
 
+from json import JSONDecodeError
+
 from pydantic import ValidationError
 
 
@@ -13,6 +15,8 @@ def one_line(error: BaseException) -> str:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"]))
         text = f"{field}: {first['msg']}" if field else first["msg"]
+    elif isinstance(error, JSONDecodeError):
+        text = f"it is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg})"
     elif isinstance(error, OSError) and error.strerror:
         text = f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     else:

@@ -73,7 +73,7 @@ def read_record(path: Path, kind: type[R]) -> R:
         content = json.loads(path.read_bytes())
         expected = kind.model_fields.get("version")
         found = content.get("version") if isinstance(content, dict) else None
-        if expected is None or found in (None, expected.default):
+        if expected is None or found in (None, expected.default, str(expected.default)):
             return kind.model_validate(content)
     except (OSError, ValueError, RecursionError) as error:
         raise WorldsimError(f"Cannot read {path}: {one_line(error)}") from error

@@ -11,7 +11,7 @@ from worldsim.recorders.errors import WorldsimError
 
 HIDAPI_FIX = {
     "linux": "sudo apt install libhidapi-hidraw0",
-    "darwin": "brew install hidapi",
+    "darwin": 'brew install hidapi, then export DYLD_LIBRARY_PATH="$(brew --prefix hidapi)/lib"',
 }.get(sys.platform, "put hidapi.dll, from github.com/libusb/hidapi, in a folder on PATH")
 NO_HIDAPI = f"A SpaceMouse needs the hidapi library: {HIDAPI_FIX}"
 
@@ -75,7 +75,7 @@ class SpaceMice:
             easyhid.Enumeration(0xFFFF, 0xFFFF)  # matches nothing, but shows whether hidapi is there
         except AttributeError as error:
             raise WorldsimError(NO_HIDAPI) from error
-        self.refused: list[str] = []  # plugged in, but the system would not open them
+        self.refused: list[Any] = []  # the models that are plugged in, but that the system would not open
         self._mice: dict[str, SpaceMouse] = {}
         self._scanner = ThreadPoolExecutor(1, "worldsim-hid")  # listing HID devices can take a while
         self._scan: Future[list[tuple[Any, Any]]] | None = None
@@ -108,7 +108,7 @@ class SpaceMice:
                     self._mice[hid.path] = mouse = SpaceMouse(model, hid)
                     found.append(mouse)
                 except (RuntimeError, easyhid.HIDException):
-                    self.refused.append(model.name)
+                    self.refused.append(model)
         return found
 
 

@@ -60,7 +60,8 @@ def test_it_is_lost_when_unplugged_and_found_again(hid, finder):
 
 def test_one_that_may_not_be_opened_is_noted(hid, finder):
     hid.allowed = False
-    assert (finder.find_now(), finder.refused) == ([], ["SpaceMouseCompact"])
+    assert finder.find_now() == []
+    assert [model.name for model in finder.refused] == ["SpaceMouseCompact"]
 
 
 def test_a_missing_hidapi_is_named(monkeypatch):

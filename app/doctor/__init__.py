@@ -1,0 +1,1 @@
+"""Finding out what works on this computer, and how to fix what does not."""

@@ -1,0 +1,47 @@
+"""The GPU that torch can use, and why it cannot use one that is there."""
+
+import os
+import shutil
+import subprocess
+from typing import NamedTuple
+
+import torch
+
+TORCH_BUILDS = "https://pytorch.org/get-started/locally/"
+
+
+class Unused(NamedTuple):
+    reason: str
+    fix: str
+
+
+def working_gpu() -> str | None:
+    """Its name, once it has done a sum. RuntimeError: torch sees it, but cannot compute on it."""
+    gpu = torch.accelerator.current_accelerator(check_available=True)
+    if gpu is None:
+        return None
+    ones = torch.ones(8, 8, device=gpu)
+    (ones @ ones).sum().item()
+    if gpu.type != "cuda":
+        return gpu.type
+    properties = torch.cuda.get_device_properties(gpu)
+    return f"{properties.name}, {properties.total_memory / 2**30:.0f} GiB"
+
+
+def unused_gpu() -> Unused | None:
+    """For when torch sees no GPU: whether NVIDIA's driver knows better."""
+    if not (tool := shutil.which("nvidia-smi")):
+        return None
+    query = [tool, "--query-gpu=name", "--format=csv,noheader"]
+    answer = subprocess.run(query, capture_output=True, text=True, timeout=30, check=False)
+    name = answer.stdout.strip().partition("\n")[0]
+    if answer.returncode or not name:
+        return Unused("NVIDIA's driver finds no GPU", "If there is one, reinstall its driver and restart.")
+    if not torch.version.cuda:
+        return Unused(f"this torch cannot use the {name}", f"Install torch for CUDA: {TORCH_BUILDS}")
+    if "CUDA_VISIBLE_DEVICES" in os.environ:
+        return Unused(f"CUDA_VISIBLE_DEVICES may be hiding the {name}", "Unset it.")
+    return Unused(
+        f"the driver of the {name} cannot run CUDA {torch.version.cuda}",
+        f"Update the driver, or install torch for an older CUDA: {TORCH_BUILDS}",
+    )
