@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTable
 
 from worldsim.app.teleop.bindings import CONTROLS, KINDS, buttons_for, kind_of, rebound, unbound
 from worldsim.app.teleop.session import Notice, Session
-from worldsim.app.widgets.keys import key_cap, key_place
+from worldsim.app.widgets.keys import is_shortcut, key_cap, key_place
 from worldsim.recorders import WorldsimError
 
 STICKS = {"x": "Left stick", "y": "Left stick", "z": "Triggers", "x2": "Right stick", "y2": "Right stick"}
@@ -68,7 +68,10 @@ class BindingsTable(QTableWidget):
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         if event is None or (self._listening and event.isAutoRepeat()):
             return
-        if self._listening and self._listening[1] == "key":
+        if is_shortcut(event):
+            self._listening = None
+            event.ignore()
+        elif self._listening and self._listening[1] == "key":
             if key := key_place(event):
                 self._session.preferences.learn_cap(key, key_cap(event))
                 self._bind(f"key:{key}")

@@ -7,17 +7,17 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QComboBox, QFileDialog, QInputDialog, QSizePolicy, QWidget
 
 from worldsim.app.shelf import dataset_names
+from worldsim.app.widgets.parts import open_dialog
 
 
 def ask_for_path(
     parent: QWidget, title: str, chosen: Callable[[Path], object], files: str | None = None
 ) -> None:
-    """A folder, or one of `files`. The window goes on running behind the dialog."""
+    """A folder, or one of `files`."""
     dialog = QFileDialog(parent, title, filter=files or "")
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile if files else QFileDialog.FileMode.Directory)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.fileSelected.connect(lambda path: chosen(Path(path)))
-    dialog.open()
+    open_dialog(dialog, parent)
 
 
 class DatasetBox(QComboBox):
@@ -61,9 +61,8 @@ class DatasetBox(QComboBox):
             dialog = QInputDialog(self)
             dialog.setWindowTitle("New dataset")
             dialog.setLabelText("Name of the new dataset")
-            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             dialog.textValueSelected.connect(lambda name: self._chosen(name.strip()))
-            dialog.open()
+            open_dialog(dialog, self)
         elif picked == self.BROWSE:
             ask_for_path(self, "A dataset's folder", self._chosen)
         elif picked != self._name:

@@ -9,6 +9,7 @@ from PyQt6.QtWidgets import (
     QAbstractButton,
     QBoxLayout,
     QComboBox,
+    QDialog,
     QFrame,
     QLabel,
     QLayout,
@@ -114,6 +115,13 @@ def choice(options: dict[str, object], editable: bool = False) -> QComboBox:
     for text, value in options.items():
         made.addItem(text, value)
     return made
+
+
+def open_dialog(dialog: QDialog, parent: QWidget) -> None:
+    """The window goes on running behind it, and gets the keyboard back afterwards."""
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.finished.connect(parent.activateWindow)
+    dialog.open()
 
 
 def never_focused(*widgets: QWidget) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtCore import QPointF, QRectF
 from PyQt6.QtGui import QMouseEvent, QPaintEvent
 from PyQt6.QtWidgets import QDialog, QWidget
 
@@ -35,7 +35,6 @@ class PhotoDialog(QDialog):
             "Choose a photo…", lambda: ask_for_path(self, "A photo", self.load, PHOTOS), "primary"
         )
         self.setWindowTitle("Start from a photo")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         buttons = row(STRETCH, button("Cancel", self.reject), self._choose)
         self.setLayout(column(self._prompt, self._room, self.banner, buttons, margin=16, gap=10))
         self._open = True

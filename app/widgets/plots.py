@@ -11,6 +11,7 @@ from worldsim.app.review.review import Tracks
 from worldsim.app.review.survey import BINS, Coverage, shares
 from worldsim.app.widgets.painting import (
     CENTRE,
+    RIGHT,
     alarm_marks,
     curve,
     image_of,
@@ -151,7 +152,7 @@ class Scrubber(QWidget):
                 tracks.scores / max(tracks.scores.max(), 1),
                 colour("good"),
             )
-            write(painter, score.adjusted(12, 2, 0, -22), "score", "good", size=11)
+            write(painter, score.adjusted(0, 0, -8, -4), "score", "good", RIGHT, 11)
             legend = QRectF(plot.left(), 6, plot.width(), 18)
             legend.setLeft(legend.left() + write(painter, legend, "actions", "quiet", size=11) + 10)
             for index, values in enumerate(

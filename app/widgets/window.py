@@ -15,7 +15,7 @@ from worldsim.app.widgets import theme
 from worldsim.app.widgets.controls_page import ControlsPage
 from worldsim.app.widgets.export_page import ExportPage
 from worldsim.app.widgets.keys import is_shortcut, key_place
-from worldsim.app.widgets.parts import STRETCH, Page, column, row
+from worldsim.app.widgets.parts import STRETCH, Page, column, open_dialog, row
 from worldsim.app.widgets.photo_dialog import PhotoDialog
 from worldsim.app.widgets.record_page import RecordPage
 from worldsim.app.widgets.review_page import ReviewPage
@@ -81,7 +81,7 @@ class Window(QWidget):
 
     def start_from_photo(self) -> None:
         self.session.paused |= self.session.take is not None
-        PhotoDialog(self, self.session, self.reader).open()
+        open_dialog(PhotoDialog(self, self.session, self.reader), self)
 
     def review_waiting(self) -> None:
         self.session.browse(None)

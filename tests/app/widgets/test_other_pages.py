@@ -114,6 +114,9 @@ def test_bindings_and_speeds_change_in_the_window(open_window):
     page.table.setCurrentCell(list(CONTROLS).index("record"), 0)
     user.tap("Return W")
     assert "already used" in page.banner.text()
+    user.tap("Return")
+    user.tap("5", modifier="Control")  # a shortcut is not bound
+    assert user.session.settings.key("record") == "Space"
     user.tap("Return X")
     page.sliders["key_speed"].setValue(20)
     assert user.session.take is None and not user.session.starting
