@@ -2,30 +2,33 @@
 calls them in its reader's process."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from worldsim.recorders import Camera, Episode, Spec, WorldsimError
 from worldsim.recorders.errors import one_line
 from worldsim.recorders.framing import Framing
-from worldsim.recorders.spec import Frame, Observation
+from worldsim.recorders.spec import Frame, Vector
 
 MAX_PHOTO_BYTES = 200 * 2**20
 
 
-def episode_start(episode: Episode, row: int, world: Spec) -> Observation:
+class Start(NamedTuple):
+    frames: list[Frame]
+    state: Vector | None  # None where the episode's own is of another kind
+
+
+def episode_start(episode: Episode, row: int, world: Spec) -> Start:
     """A row of an episode, brought to the world's cameras, crop and size."""
     frames, state = episode.spec.checked_observation(episode.observation(row))
     theirs, ours = ([dimension.name for dimension in spec.state] for spec in (episode.spec, world))
     if set(ours) <= set(theirs):
         state = state[[theirs.index(name) for name in ours]]
-    elif len(ours) != len(theirs):
-        raise WorldsimError(
-            f"The episode's state is [{', '.join(theirs)}], and the world's [{', '.join(ours)}]."
-        )
     by_name = dict(zip(episode.spec.camera_names, frames, strict=True))
     views = Framing().matcher(episode.spec.model_copy(update={"rate": world.rate}), world).views
-    return world.observation([view.show(by_name[view.old.name]) for view in views], state)
+    shown = [view.show(by_name[view.old.name]) for view in views]
+    return Start(shown, state if len(state) == len(ours) else None)
 
 
 def photo_frame(path: Path, world: Spec, camera: Camera) -> Frame:

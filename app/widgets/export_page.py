@@ -58,7 +58,7 @@ class ExportPage(Page):
         self._progress, self.banner, self.report = QProgressBar(), Banner(), QPlainTextEdit()
         self._progress.setTextVisible(False)
         self.report.setReadOnly(True)
-        self.report.setMinimumHeight(320)
+        self.report.setMinimumHeight(240)
         self.report.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         browse = button("Browse…", lambda: ask_for_path(self, "Where to put the export", self._put_in))
         options = card(

@@ -1,5 +1,6 @@
-"""Starting from photos. A photo does not say where the robot is, so the operator points at it."""
+"""Starting from pictures. A picture does not say where the robot is, so the operator points at it."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -22,19 +23,21 @@ PHOTOS = "Pictures (*.png *.jpg *.jpeg *.webp *.bmp *.tif *.tiff *.JPG *.JPEG *.
 
 
 class PhotoDialog(QDialog):
-    def __init__(self, parent: QWidget, session: Session, reader: Reader) -> None:
+    def __init__(
+        self, parent: QWidget, session: Session, reader: Reader, frames: Sequence[Frame] = ()
+    ) -> None:
         super().__init__(parent)
         assert session.player.opened and session.player.run is not None
         self._session, self._reader, self._world = session, reader, session.player.opened
         self._state = np.array(session.player.run.shown.observation["agent_pos"], np.float32)
-        self._frames: list[Frame] = []
+        self._frames = list(frames)
         self._placed = 0  # effectors
         self._prompt, self.banner, self._room = label(wrap=True), Banner(), QWidget()
         self._room.setMinimumSize(440, 440)
         self._choose = button(
             "Choose a photo…", lambda: ask_for_path(self, "A photo", self.load, PHOTOS), "primary"
         )
-        self.setWindowTitle("Start from a photo")
+        self.setWindowTitle("Start from a picture")
         buttons = row(STRETCH, button("Cancel", self.reject), self._choose)
         self.setLayout(column(self._prompt, self._room, self.banner, buttons, margin=16, gap=10))
         self._open = True
@@ -80,7 +83,8 @@ class PhotoDialog(QDialog):
     def _advance(self) -> None:
         spec, effectors = self._world.spec, self._world.effectors
         wanting = len(self._frames) < len(spec.cameras)
-        self._choose.setEnabled(wanting)
+        self._choose.setEnabled(True)
+        self._choose.setVisible(wanting)
         self.update()
         if wanting:
             pose = "" if effectors else " The robot in it should stand as it does in the world now."
@@ -88,8 +92,8 @@ class PhotoDialog(QDialog):
                 f"Choose a photo as camera {spec.cameras[len(self._frames)].name} sees the scene.{pose}"
             )
         elif self._placed < len(effectors):
-            which = f"effector {self._placed + 1}" if len(effectors) > 1 else "the effector"
-            self._prompt.setText(f"Click on {which} in the picture.")
+            which = f"effector {self._placed + 1}" if len(effectors) > 1 else "the part that you drive"
+            self._prompt.setText(f"Where is the robot? Click on the middle of {which}.")
         else:
             self._session.reset(observation=spec.observation(self._frames, self._state))
             self._session.wake()

@@ -9,7 +9,7 @@ from PyQt6.QtGui import QKeyEvent, QKeySequence
 
 from worldsim.app.review.reader import Reader
 from worldsim.app.review.review import Filter, Purpose, Review
-from worldsim.app.review.starts import episode_start
+from worldsim.app.review.starts import Start, episode_start
 from worldsim.app.review.survey import coverage
 from worldsim.app.teleop.session import Notice, Session
 from worldsim.app.widgets.dataset_box import DatasetBox
@@ -26,13 +26,14 @@ from worldsim.app.widgets.parts import (
     column,
     label,
     never_focused,
+    open_dialog,
     row,
     scrolled,
 )
+from worldsim.app.widgets.photo_dialog import PhotoDialog
 from worldsim.app.widgets.plots import Cameras, CoverageMaps, Scrubber
 from worldsim.app.widgets.task_field import TaskField
 from worldsim.recorders import Episode, Spec, WorldsimError
-from worldsim.recorders.spec import Observation
 
 FILTERS: dict[str, object] = {
     "All takes": "all",
@@ -244,15 +245,23 @@ class ReviewPage(Page):
             self.review.edit(removed=not episode.removed)
 
     def _drive(self) -> None:
-        def start(observation: Observation) -> None:
-            if self._session.player.opened is opened:
-                self._session.reset(observation=observation)
-                self._go("Record")
+        def refuse(reason: str) -> None:
+            self._notice = Notice(reason, "error")
 
-        episode, opened = self.review.selected, self._session.player.opened
-        if episode is None or opened is None:
+        def begin(start: Start) -> None:
+            if opened is None or session.player.opened is not opened:
+                return
+            if start.state is not None:
+                session.reset(observation=opened.spec.observation(start.frames, start.state))
+                self._go("Record")
+            elif opened.effectors:
+                self._go("Record")
+                open_dialog(PhotoDialog(self, session, self._reader, start.frames), self)
+            else:
+                refuse(f"This take's state is not the world's: {', '.join(map(str, opened.spec.state))}.")
+
+        session, episode, opened = self._session, self.review.selected, self._session.player.opened
+        if episode is None or opened is None or session.player.run is None:
             raise WorldsimError("No world is open yet.")
         work = partial(episode_start, episode.untrimmed(), self.review.row, opened.spec)
-        self._reader.ask(
-            Purpose.START, work, start, lambda why: setattr(self, "_notice", Notice(why, "error"))
-        )
+        self._reader.ask(Purpose.START, work, begin, refuse)

@@ -76,9 +76,10 @@ QLineEdit, QComboBox, QSpinBox, QPlainTextEdit {{
     selection-background-color: {accent}; selection-color: white;
 }}
 QLineEdit:focus, QComboBox:focus, QSpinBox:focus, QPlainTextEdit:focus {{ border-color: {accent}; }}
+QComboBox {{ combobox-popup: 0; }}
 QComboBox::drop-down {{ border: none; width: 24px; }}
 QComboBox::down-arrow {{ image: url("{assets}/chevron.svg"); width: 12px; height: 12px; }}
-QComboBox QAbstractItemView {{ background: {card}; border: 1px solid {line}; }}
+QComboBox QAbstractItemView {{ background: {card}; border: 1px solid {line}; padding: 4px; }}
 QCheckBox {{ spacing: 8px; }}
 QCheckBox::indicator, QRadioButton::indicator {{
     width: 14px; height: 14px; border: 1px solid {quiet}; border-radius: 4px; background: {well};

@@ -81,10 +81,9 @@ def test_a_start_is_brought_to_the_worlds_camera_and_state():
         **{**PLANE.spec.model_dump(), "cameras": [camera], "state": PLANE.spec.state[::-1], "rate": 30}
     )
     start = episode_start(episode, 1, world)
-    assert start["agent_pos"].tolist() == [30, 20]
-    assert np.allclose(start["pixels"], episode.pixels()[1].reshape(8, 2, 8, 2, 3).mean((1, 3)), atol=1)
-    with pytest.raises(WorldsimError, match="The episode's state"):
-        episode_start(episode, 1, WORLDS["aloha"].spec)
+    assert start.state.tolist() == [30, 20]
+    assert np.allclose(start.frames[0], episode.pixels()[1].reshape(8, 2, 8, 2, 3).mean((1, 3)), atol=1)
+    assert episode_start(episode, 1, WORLDS["pair"].spec).state is None
 
 
 def test_a_photo_is_cropped_to_its_middle_and_other_files_are_named(tmp_path):

@@ -147,6 +147,20 @@ def test_a_photo_starts_the_world_where_the_effector_is_clicked(open_window, tmp
     assert (start["pixels"] == (255, 0, 0)).all() and start["agent_pos"] == pytest.approx([25, 75], abs=0.5)
 
 
+def test_a_frame_of_a_take_with_another_state_asks_where_the_effector_is(open_window):
+    record_path("pairs", np.full((3, 4), 50), "pair")
+    user = open_window()
+    user.session.browse("pairs")
+    user.window.go("Review")
+    user.until(lambda: user.window.review.cameras.frames)
+    user.tap("Right D")
+    user.until(lambda: user.window.findChild(PhotoDialog))
+    dialog = user.window.findChild(PhotoDialog)
+    user.click(dialog, dialog.picture().center())
+    user.until(lambda: user.session.player.run.start)
+    assert np.array_equal(user.session.player.run.start["pixels"], Dataset("pairs")[0].pixels()[1])
+
+
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_every_page_fits_a_small_screen_in_each_theme(open_window, theme):
     user = open_window("aloha")
