@@ -44,7 +44,7 @@ def status_of(session: Session) -> Status:
     rate = "At rest" if measured is None else f"{measured:.1f} Hz"
     lagging = session.running and measured is not None and measured < 0.85 * wanted
     score = round(run.shown.score, 2) if scored else None
-    return Status(state, tone, score, run.shown.success, f"Slow, {rate}" if session.slow else rate, lagging)
+    return Status(state, tone, score, run.shown.success, f"{rate}, slowed" if session.slow else rate, lagging)
 
 
 class StatusBar(QWidget):

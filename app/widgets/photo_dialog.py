@@ -40,13 +40,14 @@ class PhotoDialog(QDialog):
         self.setWindowTitle("Start from a picture")
         buttons = row(STRETCH, button("Cancel", self.reject), self._choose)
         self.setLayout(column(self._prompt, self._room, self.banner, buttons, margin=16, gap=10))
+        self._choose.setFocus()
         self._open = True
         self.finished.connect(lambda: setattr(self, "_open", False))
         self._advance()
 
     def load(self, path: Path) -> None:
         spec = self._world.spec
-        self._choose.setEnabled(False)
+        self._choose.hide()
         work = partial(photo_frame, path, spec, spec.cameras[len(self._frames)])
         self._reader.ask(Purpose.START, work, self._loaded, self._refused)
 
@@ -83,7 +84,6 @@ class PhotoDialog(QDialog):
     def _advance(self) -> None:
         spec, effectors = self._world.spec, self._world.effectors
         wanting = len(self._frames) < len(spec.cameras)
-        self._choose.setEnabled(True)
         self._choose.setVisible(wanting)
         self.update()
         if wanting:
