@@ -25,6 +25,7 @@ from worldsim.sim import make_env
 from worldsim.sim.rollout import named_policy, run
 
 HERE = Path(__file__).resolve().parent
+DECODERS = ("torchcodec", "pyav")
 WORLD = make_env("physics:pusht")
 
 
@@ -69,7 +70,7 @@ def quality(export, episodes):
     return f"{size / 1000:.1f}", f"{10 * np.log10(255**2 / error):.1f}"
 
 
-def compare(name, episodes, work, python, backend):
+def compare(name, episodes, work, python):
     work.mkdir()
     record(work / "dataset", episodes)
     np.save(work / "frames.npy", episodes)
@@ -79,13 +80,13 @@ def compare(name, episodes, work, python, backend):
     ours = time.perf_counter() - started, time.process_time() - cpu
     settings = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(work / "hub")}
     done = subprocess.run(
-        [python, HERE / "lerobot_peer.py", work, backend], capture_output=True, text=True, env=settings
+        [python, HERE / "lerobot_peer.py", work, *DECODERS], capture_output=True, text=True, env=settings
     )
     if done.returncode:
         sys.exit(done.stderr)
     peer, count = json.loads(done.stdout.splitlines()[-1]), np.prod(episodes.shape[:2])
     for writer, (seconds, cpu) in {"worldsim": ours, **peer["writes"]}.items():
-        reads = [f"{1 / each:.0f}" for each in peer["reads"].get(writer, ())] or ["-", "-"]
+        reads = [f"{each:.0f}" for each in peer["reads"].get(writer, ())] or ["-", "-"]
         label = writer if writer == "worldsim" else f"LeRobot {writer}"
         ratios = f"{seconds / ours[0]:.1f}×", f"{cpu / ours[1]:.1f}×"
         yield name, label, f"{count / seconds:.0f}", *ratios, *quality(work / writer, episodes), *reads
@@ -113,7 +114,6 @@ def memory(episodes, work):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lerobot-python", type=Path, default=HERE.parent / ".build/readers/v30/bin/python")
-    parser.add_argument("--backend", default="pyav", help="LeRobot's decoder: pyav or torchcodec")
     parser.add_argument("--memory", action="store_true", help="measure memory instead of speed (Linux)")
     options = parser.parse_args()
     if not options.memory and not options.lerobot_python.exists():
@@ -135,10 +135,11 @@ def main():
         rows = [
             row
             for index, (name, episodes) in enumerate(cases.items())
-            for row in compare(name, episodes, work / str(index), options.lerobot_python, options.backend)
+            for row in compare(name, episodes, work / str(index), options.lerobot_python)
         ]
-    header = ("frames", "writer", "frames/s", "time", "CPU", "kB/frame", "dB", "reads/s", "reads/CPU s")
+    header = ("frames", "writer", "frames/s", "time", "CPU", "kB/frame", "dB", *DECODERS)
     print_table(header, rows)
+    print("time, CPU: multiples of worldsim's. torchcodec, pyav: random rows LeRobot reads a CPU second.")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import torch
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
 READS = 150
@@ -35,24 +36,24 @@ def write(root, episodes, **options):
 
 
 def read(root, backend):
-    """CPU seconds and seconds for each random row, as a trainer draws them."""
+    """Random rows a CPU second, as a trainer draws them. Its workers keep every core busy."""
     dataset = LeRobotDataset("local/peer", root=root, video_backend=backend)
     rows = np.random.default_rng(0).integers(len(dataset), size=READS + 10).tolist()
     for row in rows[:10]:
         dataset[row]
-    started, cpu = time.perf_counter(), time.process_time()
+    started = time.process_time()
     for row in rows[10:]:
         dataset[row]
-    return (time.perf_counter() - started) / READS, (time.process_time() - cpu) / READS
+    return READS / (time.process_time() - started)
 
 
 if __name__ == "__main__":
-    work, backend = Path(sys.argv[1]), sys.argv[2]
+    work = Path(sys.argv[1])
     episodes = np.load(work / "frames.npy")
     # A queue for a whole episode, or the streaming writer drops the frames that it cannot keep up with.
     streaming = {"streaming_encoding": True, "encoder_queue_maxsize": episodes.shape[1]}
     writes = {"default": write(work / "default", episodes)}
     writes["streaming"] = write(work / "streaming", episodes, **streaming)
-    print(
-        json.dumps({"writes": writes, "reads": {n: read(work / n, backend) for n in ("default", "worldsim")}})
-    )
+    torch.set_num_threads(1)  # as in a data loader's worker
+    reads = {name: [read(work / name, each) for each in sys.argv[2:]] for name in ("default", "worldsim")}
+    print(json.dumps({"writes": writes, "reads": reads}))

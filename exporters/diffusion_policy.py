@@ -34,6 +34,7 @@ CHUNK_BYTES = 2**21
 STATE_KEYS = ("state", "agent_pos", "robot_eef_pose")
 KIT = "training"
 TRAIN = "python train.py --config-name=train_diffusion_unet_hybrid_workspace"
+OFFLINE = "logging.mode=offline"  # or it uploads the run's log
 
 
 def _keys(spec: Spec) -> dict[str, str]:
@@ -42,6 +43,8 @@ def _keys(spec: Spec) -> dict[str, str]:
 
 
 def write(reel: Reel, target: Target) -> list[str]:
+    if target.final.suffix.lower() == ".zip":  # zarr would take the folder for an archive
+        raise WorldsimError("A zarr export is a folder, so its --output cannot end in .zip. Zip it later.")
     spec, root = reel.spec, zarr.create_group(target.folder, zarr_format=2)
 
     def new_array(key: str, shape: tuple[int, ...], dtype: type, rows: int = reel.length) -> Any:
@@ -113,13 +116,13 @@ def _advice(spec: Spec, path: Path) -> list[str]:
     kit = shlex.quote(str(path / KIT))
     lines = [
         "Train on it in Diffusion Policy's folder:",
-        f"  PYTHONPATH={kit} {TRAIN} --config-dir={kit} task=worldsim",
+        f"  PYTHONPATH={kit} {TRAIN} --config-dir={kit} task=worldsim {OFFLINE}",
     ]
     if ([c.shape for c in spec.cameras], len(spec.state), len(spec.action)) == ([(96, 96, 3)], 2, 2):
         quoted = shlex.quote(f"task.dataset.zarr_path={json.dumps(str(path), ensure_ascii=False)}")
         lines += [
             "It also fits the stock Push-T task, which scores the policy as it trains:",
-            f"  {TRAIN} task=pusht_image task.dataset.max_train_episodes=null {quoted}",
+            f"  {TRAIN} task=pusht_image task.dataset.max_train_episodes=null {quoted} {OFFLINE}",
         ]
     return lines
 

@@ -1,5 +1,6 @@
 """Exporting datasets."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -113,10 +114,17 @@ def _require_room(path: Path, overwrite: bool) -> None:
     """Only an earlier export may be replaced, and only if nothing was put into it since."""
     if holder := next((folder for folder in path.parents if (folder / DATASET_FILE).is_file()), None):
         raise WorldsimError(f"{path} is inside dataset {holder}. Choose another --output.")
-    if not path.exists() or (is_vacant(path) and not _hidden(path)):
+    if file := next(filter(Path.is_file, path.parents), None):
+        raise WorldsimError(f"{file} is a file, not a folder. Choose another --output.")
+    if not path.exists():
         return
-    if not (path / MANIFEST_FILE).is_file():
+    vacant = is_vacant(path) and not _hidden(path)
+    if not vacant and not (path / MANIFEST_FILE).is_file():
         raise WorldsimError(f"{path} holds something other than an export. Choose another --output.")
+    if Path.cwd().is_relative_to(path) or os.path.ismount(path):  # it is swapped for a new folder
+        raise WorldsimError(f"{path} is the current folder or a drive. Name a new folder in --output.")
+    if vacant:
+        return
     if not overwrite:
         raise WorldsimError(f"{path} already holds an export. Add --overwrite, or choose another --output.")
     contents = read_record(path / MANIFEST_FILE, Manifest).contents

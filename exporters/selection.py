@@ -75,7 +75,8 @@ def merge(pools: dict[Dataset, list[Episode]], framing: Framing) -> Reel:
         if follows:
             theirs = theirs.model_copy(update={"cameras": mine.cameras})  # the same view, of another camera
         if difference := mine.difference(theirs):
-            raise WorldsimError(f"Cannot merge {leader.path} with {dataset.path}: {difference}.")
+            hint = " `worldsim import --state` picks columns." if difference.startswith("state") else ""
+            raise WorldsimError(f"Cannot merge {leader.path} with {dataset.path}: {difference}.{hint}")
         spec = mine.model_copy(
             update={"state": _wider(mine.state, theirs.state), "action": _wider(mine.action, theirs.action)}
         )

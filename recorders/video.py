@@ -19,6 +19,7 @@ class Codec(NamedTuple):
     name: str  # as a decoder reports it, like the pixel format
     pixel_format: str
     options: Mapping[str, str]
+    least_side: int = 1  # in pixels
 
 
 # Trainers read frames at random, so every second one is a key frame ("g").
@@ -27,7 +28,7 @@ CODECS = {
     "h264": Codec(
         "libx264rgb", "h264", "gbrp", {"preset": "ultrafast", "qp": "19", "i_qfactor": "1", "g": "2"}
     ),
-    "av1": Codec("libsvtav1", "av1", "yuv420p", {"preset": "12", "crf": "30", "g": "2"}),
+    "av1": Codec("libsvtav1", "av1", "yuv420p", {"preset": "12", "crf": "30", "g": "2"}, least_side=4),
     "lossless": Codec("libx264rgb", "h264", "gbrp", {"preset": "ultrafast", "qp": "0", "g": "2"}),
 }
 FOR_PLAYERS = Codec("libx264", "h264", "yuv420p", {"preset": "veryfast", "crf": "16"})
@@ -55,6 +56,8 @@ def encode(
     frames = iter(frames)
     if (first := next(frames, None)) is None:
         raise WorldsimError("A video needs at least one frame.")
+    if min(first.shape[:2]) < codec.least_side:
+        raise WorldsimError(f"Frames of {codec.name} video need sides of {codec.least_side} pixels or more.")
     with av.open(str(path.absolute()), "w", format="mp4") as container:
         exact_rate = Fraction(rate).limit_denominator(10_000)
         stream: Any = container.add_stream(codec.encoder, exact_rate, options=dict(codec.options))

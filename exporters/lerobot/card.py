@@ -55,14 +55,14 @@ Row t holds frame t and the action chosen on seeing it.
 def write_card(reel: Reel, folder: Path, version: str) -> None:
     by_origin: dict[Origin, list[int]] = defaultdict(list)
     for number, clip in enumerate(reel.clips):
-        by_origin[Origin(**clip.origin.model_dump(include={"kind", "world", "weights", "driver"}))].append(
-            number
-        )
+        origin = Origin(**clip.origin.model_dump(include={"kind", "world", "weights", "driver"}))
+        by_origin[origin].append(number)
     rows = (
         [_spans(numbers), KINDS[origin.kind], *map(_literal, (origin.world, origin.weights, origin.driver))]
         for origin, numbers in by_origin.items()
     )
     generated = sum(clip.origin.kind != "real" for clip in reel.clips)
+    settings = reel.notes or robot_settings(reel.spec)  # in a blend, the notes name the real cameras
     card = TEMPLATE.format(
         synthetic="\n- synthetic" if generated else "",
         episodes=len(reel.clips),
@@ -74,7 +74,7 @@ def write_card(reel: Reel, folder: Path, version: str) -> None:
         origins="\n".join(f"| {' | '.join(row)} |" for row in rows),
         state=", ".join(_literal(str(dimension)) for dimension in reel.spec.state) or "none",
         action=", ".join(_literal(str(dimension)) for dimension in reel.spec.action),
-        settings="\n".join(f"- {_literal(line)}" for line in robot_settings(reel.spec)),
+        settings="\n".join(re.sub("^ *", r"\g<0>- ", _literal(line)) for line in settings),
     )
     (folder / "README.md").write_text(card, encoding="utf-8")
 

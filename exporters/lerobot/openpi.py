@@ -30,9 +30,10 @@ def write_kit(spec: Spec, stats: dict[str, Stats], target: Target) -> list[str]:
     norms = {"state": _norm(stats.get(STATE, NO_STATE)), "actions": _norm(stats[ACTION])}
     target.write_json("openpi/assets/worldsim/norm_stats.json", {"norm_stats": norms})
     target.add_kit(SCRIPT)
+    script = shlex.quote(str(target.final / SCRIPT))
     lines = [
         "Train on it in openpi's folder (pi0_worldsim trains pi0). Its config and statistics are included:",
-        f"  uv run {shlex.quote(str(target.final / SCRIPT))} scripts/train.py pi05_worldsim --exp-name=first",
+        f"  uv run {script} scripts/train.py pi05_worldsim --exp-name=first",
     ]
     if unused := [name for name in spec.camera_names if name not in cameras.values()]:
         lines.append(f"These models see three cameras, so openpi/config.json leaves out {', '.join(unused)}.")

@@ -35,12 +35,9 @@ def sampled(frames: Iterable[Frame], length: int, histogram: Histogram) -> Itera
     for row, frame in enumerate(frames):
         if row % stride == 0:
             pixels = frame.reshape(-1, 3)
-            levels = pixels.take(rng.integers(len(pixels), size=SAMPLED_PIXELS), axis=0) + np.array(
-                [0, 256, 512]
-            )
-            histogram += np.bincount(levels.ravel(), minlength=768).reshape(3, 256) * min(
-                stride, length - row
-            )
+            sample = pixels.take(rng.integers(len(pixels), size=SAMPLED_PIXELS), axis=0)
+            counts = np.array([np.bincount(channel, minlength=256) for channel in sample.T])
+            histogram += counts * min(stride, length - row)  # for the frames that this one stands for
         yield frame
 
 

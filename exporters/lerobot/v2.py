@@ -19,6 +19,7 @@ VIDEO_PATH = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_inde
 
 
 def write(reel: Reel, target: Target) -> list[str]:
+    writing.require_exact_times(reel, by_step=True)
     count, videos = len(reel.clips), Videos(reel, target)
     singles = [range(number, number + 1) for number in range(count)]
     videos.write(singles, lambda key, number: VIDEO_PATH.format(video_key=key, **_place(number)))

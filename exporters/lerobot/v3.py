@@ -27,8 +27,9 @@ EPISODES_PER_ROW_GROUP = 100
 
 
 def write(reel: Reel, target: Target) -> list[str]:
+    writing.require_exact_times(reel, by_step=False)
     folder, pixels = target.folder, max(camera.height * camera.width for camera in reel.spec.cameras)
-    # Readers compare times as float32, to within 1e-4 s. A short file keeps them that exact.
+    # Some readers hold times within a file as float32. A short file keeps those within their tolerance.
     groups = _groups(reel, min(target.seconds_per_file * reel.spec.rate, PIXELS_PER_FILE / pixels))
     videos = Videos(reel, target)
     videos.write(groups, lambda key, number: VIDEO_PATH.format(video_key=key, **_place(number)))
@@ -49,10 +50,10 @@ def write(reel: Reel, target: Target) -> list[str]:
     }
     target.write_json("meta/info.json", writing.info(reel, target, VERSION, "is_depth_map") | layout)
     write_card(reel, folder, VERSION)
-    return [
-        "Train on it with LeRobot (--policy.type can also be diffusion or pi05):",
+    return [  # unless told not to, LeRobot uploads the policy and the run's log
+        "Train on it with LeRobot 0.7 (--policy.type can also be diffusion):",
         f"  lerobot-train --dataset.repo_id=local/worldsim {shlex.quote(f'--dataset.root={target.final}')}"
-        " --policy.type=act --policy.push_to_hub=false",
+        " --policy.type=act --policy.push_to_hub=false --trackio.enable=false",
     ]
 
 

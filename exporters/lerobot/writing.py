@@ -12,6 +12,7 @@ from worldsim.exporters.clip import Reel
 from worldsim.exporters.formats import Target
 from worldsim.exporters.lerobot.stats import Histogram, Stats, camera_stats, sampled
 from worldsim.exporters.workers import CORES
+from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame
 from worldsim.recorders.video import encode
 
@@ -20,6 +21,23 @@ CHUNK = 1000  # files in a folder
 IMAGES = "observation.images."
 STATE, ACTION, SCORE = "observation.state", "action", "next.reward"
 COUNTERS = ("frame_index", "episode_index", "index", "task_index")
+TOLERANCE = 1e-4  # seconds, within which the readers want each time stamp
+
+
+def require_exact_times(reel: Reel, by_step: bool) -> None:
+    """Time stamps are float32, which grows too coarse for the readers in a very long episode.
+
+    The reader of v3.0 checks each stamp, and that of v2.1 also each step between two (`by_step`).
+    """
+    longest = max(reel.clips, key=lambda clip: clip.length)
+    times = np.arange(longest.length) / reel.spec.rate
+    errors = times.astype(np.float32) - times
+    errors = np.maximum(np.abs(errors), by_step * np.abs(np.diff(errors, prepend=0)))
+    if (off := np.flatnonzero(errors >= TOLERANCE)).size:
+        raise WorldsimError(
+            f"LeRobot cannot read more than {off[0]} steps in an episode at {reel.spec.rate:g} Hz, but "
+            f"{longest.origin.source} has {longest.length}. Trim it, or leave it out with --episodes."
+        )
 
 
 def task_numbers(reel: Reel) -> dict[str, int]:

@@ -29,7 +29,7 @@ def test_the_command_alone_exports_the_last_dataset_to_a_new_folder_without_torc
     result = command("--format", "lerobot", before="import sys; sys.modules['torch'] = None")
     assert result.returncode == 0, result.stderr
     assert f"2 episodes (2 learned; 7 steps) to {home / 'exports/new-lerobot-002'}" in result.stdout
-    assert "lerobot-train" in result.stdout
+    assert "lerobot-train" in result.stdout and "--trackio.enable=false" in result.stdout
 
 
 @pytest.mark.parametrize(
@@ -39,13 +39,15 @@ def test_the_command_alone_exports_the_last_dataset_to_a_new_folder_without_torc
         (["absent"], "no dataset at"),
         (["demos", "--mix", "a,b"], "--mix takes"),
         (["demos", "--output", "HOME"], "holds something other than an export"),
+        (["demos", "--video", "av1", "--size", "1"], "need sides of 4 pixels"),
     ],
 )
 def test_bad_input_gets_one_line_and_changes_nothing(home, arguments, message):
     Dataset.create("empty", painted.record("demos", [3]).spec)
     before = tree(home)
     result = command(*(home if word == "HOME" else word for word in arguments), "--format", "lerobot")
-    assert result.returncode == 1 and result.stderr.count("\n") == 1 and message in result.stderr
+    lines = [line for line in result.stderr.splitlines() if not line.startswith("Exporting")]
+    assert result.returncode == 1 and len(lines) == 1 and message in lines[0]
     assert tree(home) == before
 
 
@@ -86,10 +88,20 @@ def test_overwrite_spares_datasets_and_other_files(tmp_path):
     dataset = painted.record("demos", [3])
     (tmp_path / "notes.txt").write_text("mine")
     before = tree(tmp_path)
-    for output in (dataset.path, dataset.path / "episodes/x", tmp_path, tmp_path / "notes.txt"):
+    for output in (dataset.path, dataset.path / "episodes/x", ".", "notes.txt", "notes.txt/x"):
         with pytest.raises(WorldsimError, match="Choose another --output"):
-            export_dataset(dataset, "zarr", output, overwrite=True)
+            export_dataset(dataset, "zarr", tmp_path / output, overwrite=True)
     assert tree(tmp_path) == before
+
+
+def test_outputs_that_would_seem_lost_or_not_open_are_refused(tmp_path, monkeypatch):
+    dataset, here = painted.record("demos", [3]), tmp_path / "here"
+    here.mkdir()
+    monkeypatch.chdir(here)
+    for output, message in ((".", "is the current folder"), ("demos.zarr.zip", "cannot end in .zip")):
+        with pytest.raises(WorldsimError, match=message):
+            export_dataset(dataset, "zarr", output)
+    assert not tree(here)
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -3,6 +3,8 @@
 import json
 import runpy
 import sys
+from contextlib import nullcontext
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
@@ -16,6 +18,8 @@ import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 
 from worldsim.exporters import export_dataset
+from worldsim.exporters.clip import Clip, Reel
+from worldsim.exporters.lerobot.writing import require_exact_times
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.framing import Framing
 
@@ -85,6 +89,17 @@ def test_lerobot_v21_pictures_sit_beside_their_own_actions(edited):
         frames = video_frames(root / f"videos/chunk-000/observation.images.wrist/episode_{index:06d}.mp4")
         found = [painted.shown(frames[round(time, 4)][0]) for time in table["timestamp"].to_pylist()]
         assert found == [(number, 1) for number in numbers]
+
+
+@pytest.mark.parametrize(
+    ("format", "rate", "minutes", "fits"),
+    [("lerobot", 30, 34, True), ("lerobot", 30, 35, False), ("v2.1", 10, 20, True), ("v2.1", 30, 20, False)],
+)
+def test_an_episode_too_long_for_lerobots_time_stamps_is_refused(format, rate, minutes, fits):
+    dataset = painted.record("long", [1], rate=rate)
+    reel = Reel(dataset.spec, [replace(Clip.of(dataset[0]), length=rate * minutes * 60)])
+    with nullcontext() if fits else pytest.raises(WorldsimError, match=r"cannot read more than .* Trim it"):
+        require_exact_times(reel, by_step=format == "v2.1")
 
 
 def test_the_openpi_kit_maps_an_item_to_the_models_inputs():

@@ -78,6 +78,8 @@ def test_real_episodes_are_brought_to_the_world():
         "  top: take camera high at 64×64; resize to 32×32 (OpenCV's INTER_AREA)",
         "  rate: 10 Hz",
     )
+    card = export_dataset([real, made], "lerobot", framing=Framing.parse("top=high")).path / "README.md"
+    assert "\n  - top: take camera high at 64×64; resize to 32×32" in card.read_text(encoding="utf-8")
 
 
 def test_what_an_import_did_not_say_is_taken_from_the_world(tmp_path):

@@ -1,8 +1,9 @@
-"""Read every row of the exports in a folder with the installed LeRobot, as a trainer would."""
+"""Read every row of the exports in a folder with the installed LeRobot, through each decoder named."""
 
 import json
 import sys
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,10 @@ AHEAD = np.arange(-1, 4)
 LEAST_DECIBELS = {"h264": 40, "av1": 25, "lossless": 100}
 
 
-def check(root, episodes):
+def check(root, episodes, decoder):
     fps = json.loads((root / "meta/info.json").read_text())["fps"]
     windows = {"action": (AHEAD / fps).tolist()}
-    dataset = LeRobotDataset("local/check", root=root, delta_timestamps=windows, video_backend="pyav")
+    dataset = LeRobotDataset("local/check", root=root, delta_timestamps=windows, video_backend=decoder)
     rows = [(index, step, numbers) for index, numbers in enumerate(episodes) for step in range(len(numbers))]
     assert (len(dataset), dataset.num_episodes) == (len(rows), len(episodes))
     width, state_width = (dataset.features[key]["shape"][0] for key in ("action", "observation.state"))
@@ -51,10 +52,10 @@ def check(root, episodes):
     for key, frames in pictures.items():
         for name in ("mean", "std"):
             assert_allclose(stats[key][name], getattr(np, name)(frames, (0, 1, 2))[:, None, None], atol=0.01)
-    print(f"LeRobot {version('lerobot')} read {len(rows)} rows of {root.name}")
+    print(f"LeRobot {version('lerobot')} read {len(rows)} rows of {root.name} with {decoder}")
 
 
 expectations = sorted(Path(sys.argv[1]).glob("*.json"))
-assert expectations
-for expected in expectations:
-    check(expected.with_suffix(""), json.loads(expected.read_text()))
+assert expectations and sys.argv[2:]
+for expected, decoder in product(expectations, sys.argv[2:]):
+    check(expected.with_suffix(""), json.loads(expected.read_text()), decoder)
