@@ -18,19 +18,17 @@ def dataset_names() -> list[str]:
     return [path.name for path in visible_entries(home() / "datasets") if (path / DATASET_FILE).is_file()]
 
 
-def in_use(episode: Episode) -> bool:
-    return not episode.held and not episode.removed
-
-
 class Shelf:
     """The folder is made only when the first take starts."""
 
     def __init__(self, name: str | Path, wake: Wake) -> None:
         self.path = dataset_path(name)
+        at_home = self.path.parent == home() / "datasets"
+        self.name = self.path.name if at_home else str(self.path)  # which opens it again
         self.spec: Spec | None = None
         self.episodes: list[Episode] = []  # all of them; replaced whenever one changes
-        self.count = 0  # of those in use
-        self.waiting = 0  # of those that stay out of exports until they are kept
+        self.in_use: list[Episode] = []
+        self.waiting = 0  # how many stay out of exports until they are kept
         self.problem: str | None = None  # why it cannot be opened
         self.recorder: Recorder | None = None
         self._dataset: Dataset | None = None  # only the thread uses it
@@ -41,9 +39,8 @@ class Shelf:
         self.refresh()
 
     @property
-    def name(self) -> str:
-        """What reopens it: its bare name if it is in the user's folder."""
-        return self.path.name if self.path.parent == home() / "datasets" else str(self.path)
+    def count(self) -> int:
+        return len(self.in_use)
 
     @property
     def busy(self) -> bool:
@@ -114,8 +111,9 @@ class Shelf:
         return self.poll()
 
     def _show(self, episodes: list[Episode]) -> None:
-        self.episodes, self.count = episodes, sum(map(in_use, episodes))
-        self.waiting = sum(not episode.removed for episode in episodes) - self.count
+        present = [episode for episode in episodes if not episode.removed]
+        self.episodes, self.in_use = episodes, [episode for episode in present if not episode.held]
+        self.waiting = len(present) - self.count
 
     def _submit(self, work: Callable[[], object]) -> Future[Any]:
         self._jobs.append(job := self._thread.submit(work))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from worldsim.app.review.reader import Reader
 from worldsim.app.review.survey import Flag, Survey, Usual, small, survey_all, without_idle_ends
-from worldsim.app.shelf import Shelf, in_use
+from worldsim.app.shelf import Shelf
 from worldsim.recorders import Episode, WorldsimError
 from worldsim.recorders.spec import Frame, Vector
 
@@ -77,6 +77,7 @@ class Review:
         self.version = 0
         self._listed: list[Episode] | None = None
         self._found: dict[Key, Survey | None] = {}
+        self._in_use: list[Key] = []
         self._unsurveyed: list[Episode] = []
         self._usual = Usual()
         self._summed_at = 0.0
@@ -121,11 +122,12 @@ class Review:
 
     def edit(self, **changes: Any) -> None:
         """Change the selected episode's labels, as `Dataset.edit` does."""
+        self._list_if_changed()
         episode = self.selected
         if episode is not None and any(getattr(episode.labels, name) != new for name, new in changes.items()):
-            self.shelf.edit(next(e for e in self.shelf.episodes if e.path == episode.path), **changes)
+            self.shelf.edit(self.shelf.episodes[self.numbers[episode.id]], **changes)
             self._edited.append(episode.id)
-            self._list()
+            self._list_if_changed()
 
     def trim_before(self) -> None:
         if episode := self.selected:
@@ -153,8 +155,7 @@ class Review:
 
     def poll(self) -> None:
         self.reader.receive()
-        if self.shelf.episodes is not self._listed:
-            self._list()
+        self._list_if_changed()
         if self._unsurveyed and not self.reader.has(Purpose.SURVEY):
             batch = self._unsurveyed[-SURVEY_BATCH:]
             del self._unsurveyed[-SURVEY_BATCH:]
@@ -192,21 +193,25 @@ class Review:
         if not self._unsurveyed or time.monotonic() - self._summed_at > RESURVEY_SECONDS:
             self._sum_up()
 
-    def _list(self) -> None:
+    def _list_if_changed(self) -> None:
+        if self.shelf.episodes is self._listed:
+            return
         self._listed = self.shelf.episodes
-        keys = list(map(key_of, self._listed))
-        self.numbers = {id: number for number, (id, _) in enumerate(keys)}
+        keys, used = list(map(key_of, self._listed)), set(map(id, self.shelf.in_use))
+        self._in_use = [key for episode, key in zip(self._listed, keys, strict=True) if id(episode) in used]
+        self.numbers = {key[0]: number for number, key in enumerate(keys)}
         self._unsurveyed = [e for e, key in zip(self._listed, keys, strict=True) if key not in self._found]
         self._sum_up()
 
     def _sum_up(self) -> None:
         episodes = self._listed or []
-        self.surveys = [found for e in episodes if in_use(e) and (found := self._found.get(key_of(e)))]
+        self.surveys = [found for key in self._in_use if (found := self._found.get(key))]
         self._usual, self._summed_at = Usual.of(self.surveys), time.monotonic()
-        path = self.selected and self.selected.path
+        number = None if self.selected is None else self.numbers.get(self.selected.id)
+        chosen = None if number is None else episodes[number]
         # The selected take stays on show, so that an edit does not whisk it away. The newest comes first.
-        self.shown = [e for e in reversed(episodes) if self._passes(e) or e.path == path]
-        self.select(next((e for e in self.shown if e.path == path), self.shown[0] if self.shown else None))
+        self.shown = [e for e in reversed(episodes) if e is chosen or self._passes(e)]
+        self.select(self.shown[0] if chosen is None and self.shown else chosen)
         self.version += 1
 
     def _passes(self, episode: Episode) -> bool:

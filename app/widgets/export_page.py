@@ -8,7 +8,6 @@ from PyQt6.QtGui import QDesktopServices, QFontDatabase
 from PyQt6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QPlainTextEdit, QProgressBar, QRadioButton
 
 from worldsim.app.exporting import ExportJob
-from worldsim.app.shelf import in_use
 from worldsim.app.teleop.session import Notice, Session
 from worldsim.app.widgets.dataset_box import DatasetBox, ask_for_path
 from worldsim.app.widgets.parts import (
@@ -94,7 +93,7 @@ class ExportPage(Page):
 
     def refresh(self) -> None:
         shelf, only_successful = self._session.viewed, self.only_successful.isChecked()
-        chosen = [e for e in shelf.episodes if in_use(e) and (e.success or not only_successful)]
+        chosen = [e for e in shelf.in_use if e.success or not only_successful]
         if self._wanted and not shelf.busy:
             self._begin()
         if job := self.job:

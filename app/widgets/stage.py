@@ -1,9 +1,10 @@
 """The world's picture, which takes the keyboard and the mouse."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
-from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtCore import QMarginsF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QFocusEvent, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QSizePolicy, QWidget
 
@@ -15,7 +16,6 @@ from worldsim.app.widgets.painting import (
     fitted,
     image_of,
     painting,
-    panel,
     pill,
     show_image,
     tiled,
@@ -44,9 +44,8 @@ class Stage(QWidget):
 
     def places(self) -> list[QRectF]:
         """Where each camera's picture is."""
-        area = QRectF(self.rect()).adjusted(BORDER, BORDER, -BORDER, -BORDER)
-        shapes = [(image.height(), image.width()) for image in self._images]
-        return tiled(area, shapes, self.devicePixelRatioF()) if shapes else [fitted(area, 1, 1)]
+        shapes = tuple((image.height(), image.width()) for image in self._images)
+        return _places(self.width(), self.height(), shapes, self.devicePixelRatioF())
 
     def on_screen(self, x: float, y: float) -> QPointF:
         """Where a pixel of the first camera is."""
@@ -78,8 +77,10 @@ class Stage(QWidget):
         for place in places:
             around = around.united(place)
         with painting(self) as painter:
-            panel(painter, around.adjusted(-BORDER, -BORDER, BORDER, BORDER), colour(border), radius=6)
-            painter.fillRect(around, colour("card"))
+            painter.setPen(QPen(colour(border), BORDER, join=Qt.PenJoinStyle.RoundJoin))
+            painter.drawRect(around.marginsAdded(QMarginsF() + BORDER / 2))
+            if len(self._images) != 1:
+                painter.fillRect(around, colour("card"))
             for place, image in zip(places, self._images, strict=False):
                 show_image(painter, place, image)
             if len(places) > 1 and self._session.player.opened:
@@ -174,6 +175,12 @@ class Stage(QWidget):
         if alarm:
             return "warning", "This move is unlike any that the world was trained on"
         return ("quiet", "Let go of the controls before the next take") if session.leftover else None
+
+
+@lru_cache(maxsize=1)
+def _places(width: int, height: int, shapes: tuple[tuple[int, int], ...], density: float) -> list[QRectF]:
+    area = QRectF(0, 0, width, height).adjusted(BORDER, BORDER, -BORDER, -BORDER)
+    return tiled(area, shapes, density) if shapes else [fitted(area, 1, 1)]
 
 
 def _ring(painter: QPainter, centre: QPointF) -> None:
