@@ -94,13 +94,15 @@ def long_take(folder: str, steps: str) -> list[float]:
     return [wait, peak_megabytes()]
 
 
-def many_takes(folder: str, count: str) -> list[float]:
-    frames, waits = pictures(96, 96), []
+def many_takes(folder: str) -> dict[str, list[float]]:
+    frames, longest, so_far = pictures(96, 96), 0.0, {}
     with new_recorder(folder) as recorder:
-        for _ in range(int(count)):
-            waits.append(record(recorder, frames, 3)[1])
+        for count in range(1, 5001):
+            longest = max(longest, record(recorder, frames, 3)[1])
             recorder.wait()
-    return [max(waits), peak_megabytes()]
+            if count in (200, 2000, 5000):
+                so_far[f"{count:,} takes"] = [longest, peak_megabytes()]
+    return so_far
 
 
 def opening(folder: str) -> float:
@@ -139,14 +141,8 @@ def compare(root: Path, lerobot: Path) -> None:
 
 def grow(root: Path) -> None:
     print(f"\n{'':34}{'longest wait':>12}{'peak memory':>14}")
-    for what, job, count in (
-        ("a take of 2 minutes", long_take, 1200),
-        ("a take of 20 minutes", long_take, 12_000),
-        ("200 takes", many_takes, 200),
-        ("2,000 takes", many_takes, 2000),
-        ("5,000 takes", many_takes, 5000),
-    ):
-        wait, memory = run(job, root / what, count)
+    results = {f"a take of {n} minutes": run(long_take, root / f"{n} minutes", n * 600) for n in (2, 20)}
+    for what, (wait, memory) in (results | run(many_takes, root / "5,000 takes")).items():
         print(f"{what:34}{wait * 1e3:9.2f} ms{memory:11.1f} MB")
 
 

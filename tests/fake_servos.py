@@ -20,11 +20,12 @@ def until(condition, seconds=20):
     return value
 
 
-def lerobot_file(path, **changes):
+def lerobot_file(path, ids=None, **changes):
     """A calibration as LeRobot writes it. `changes` holds fields by joint."""
     plain = {"drive_mode": 0, "homing_offset": 0, "range_min": 1048, "range_max": 3048}
-    joints = {name: {"id": id, **plain} for id, name in enumerate(SO_JOINTS, 1)}
-    joints["wrist_roll"] |= {"range_min": 0, "range_max": 4095}
+    ids = ids or {name: id for id, name in enumerate(SO_JOINTS, 1)}
+    joints = {name: {"id": id, **plain} for name, id in ids.items()}
+    joints.get("wrist_roll", {}).update(range_min=0, range_max=4095)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps({name: joints[name] | changes.get(name, {}) for name in joints}, indent=4))
     return path

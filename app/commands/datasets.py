@@ -205,7 +205,7 @@ def _episode_row(number: int, episode: "Episode") -> Sequence[object]:
 def _waiting_note(totals: dict[str, Any]) -> str | None:
     if not totals["waiting"]:
         return None
-    return f"{totals['waiting']} more takes are safe, and will be added once the disk has room and can be written."
+    return f"Takes that are safe, and wait until the disk has room and can be written: {totals['waiting']}."
 
 
 def _clock(seconds: float) -> str:
