@@ -14,10 +14,17 @@ from pathlib import Path
 from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from PyQt6.QtCore import Qt, QTimer
+from scripted_user import ScriptedUser
 from virtual_screen import virtual_screen, wait_for_title
 
+from worldsim.app.devices import FINDERS
 from worldsim.app.process import Process
+from worldsim.app.teleop.run import Run
+from worldsim.app.teleop.session import Session
 from worldsim.app.teleop.worker import serve_world
+from worldsim.app.widgets.launch import start_qt
+from worldsim.app.widgets.stage import Stage
 from worldsim.recorders import Dataset
 from worldsim.recorders.console import print_table
 from worldsim.sim import make_env
@@ -72,21 +79,13 @@ def large_dataset(world):
     assert len(Dataset("large").all_episodes) == EPISODES
 
 
-class Bench:
-    """The real window in this process, with a heartbeat that notices when it stops answering."""
+class Bench(ScriptedUser):
+    """With a heartbeat that notices when the window stops answering."""
 
     def __init__(self, session):
-        from PyQt6.QtCore import Qt, QTimer
-
-        from worldsim.app.widgets.window import Window
-
-        self.session, self.window = session, Window(session)
-        self.window.show()
-        self.window.activateWindow()
+        super().__init__(session)
         gc.freeze()
         self.heart = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer, timeout=self.beat)
-        self.last, self.longest = (time.perf_counter(), time.thread_time()), (0, 0)
-        self.until(lambda: session.player.settled and not session.shelf.busy)
 
     def beat(self):
         now = time.perf_counter(), time.thread_time()
@@ -94,25 +93,6 @@ class Bench:
             max(most, b - a) for most, a, b in zip(self.longest, self.last, now, strict=True)
         )
         self.last = now
-
-    def wait(self, seconds):
-        from PyQt6.QtCore import QEventLoop, QTimer
-
-        loop = QEventLoop()
-        QTimer.singleShot(round(seconds * 1000), loop.quit)
-        loop.exec()
-
-    def until(self, done):
-        while not done():
-            self.wait(0.05)
-
-    def key(self, name, seconds=0.0):
-        from PyQt6.QtCore import Qt
-        from PyQt6.QtTest import QTest
-
-        QTest.keyPress(self.window.focusWidget(), Qt.Key[f"Key_{name}"])
-        self.wait(seconds)
-        QTest.keyRelease(self.window.focusWidget(), Qt.Key[f"Key_{name}"])
 
     def block(self, name, *acts):
         self.last, self.longest = (time.perf_counter(), time.thread_time()), (0, 0)
@@ -128,10 +108,6 @@ class Bench:
 
 
 def key_to_picture(world):
-    from worldsim.app.teleop.run import Run
-    from worldsim.app.teleop.session import Session
-    from worldsim.app.widgets.stage import Stage
-
     paints, steps, paint, add = [], [], Stage.paintEvent, Run.add
     Stage.paintEvent = lambda stage, event: (
         paint(stage, event),
@@ -172,9 +148,6 @@ def key_to_picture(world):
 
 
 def blocks(world):
-    from worldsim.app.devices import FINDERS
-    from worldsim.app.teleop.session import Session
-
     with Session(
         world, "large", connect=lambda name, wake: Process(serve_world, (slow_world, name), wake)
     ) as session:
@@ -221,8 +194,6 @@ def blocks(world):
 
 
 def main(world="pusht"):
-    from worldsim.app.widgets.launch import start_qt
-
     os.environ["WORLDSIM_HOME"] = home = tempfile.mkdtemp()
     try:
         large_dataset(world)

@@ -110,6 +110,13 @@ class Usual(NamedTuple):
         return [flag for flag, raised in tests.items() if raised]
 
 
+def overlaid(frames: Sequence[Frame]) -> Frame:
+    """Halfway from the mean to the oddest value, so that whatever stood somewhere once still shows."""
+    stack = np.stack(frames)
+    mean, least, most = stack.mean(axis=0, dtype=np.float32), stack.min(axis=0), stack.max(axis=0)
+    return np.asarray((mean + np.where(mean - least > most - mean, least, most)) / 2, np.uint8)
+
+
 def coverage(
     spec: Spec, surveys: Sequence[Survey], axes: tuple[int, int], effector: Effector | None
 ) -> Coverage:
@@ -131,6 +138,5 @@ def coverage(
         .T
     )
     visits = np.bincount(y * BINS + x, minlength=BINS**2).reshape(BINS, BINS)
-    frames = [s.first_frame for s in surveys[:: 1 + len(surveys) // 200]]
-    backdrop = np.asarray(np.mean(frames, axis=0, dtype=np.float32), np.uint8) if effector else None
+    backdrop = overlaid([s.first_frame for s in surveys[:: 1 + len(surveys) // 200]]) if effector else None
     return Coverage(placed(np.stack([s.actions[0] for s in surveys])), visits, backdrop)

@@ -129,6 +129,9 @@ class TakeStrip(QWidget):
         settings, steering = self._session.settings, self._session.steering
         if not steering:
             return ""
+        notice, run = self._session.notice, self._session.player.run
+        if notice and notice.level == "success" and run and (reset := settings.key("reset")):
+            return f"{reset} gives a new start. When you have enough takes, go to Export."
         layout = steering.layout
         mouse = (
             ", and drag to look" if layout.is_twist else ", or drag in the picture" * bool(layout.effectors)

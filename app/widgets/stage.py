@@ -65,6 +65,7 @@ class Stage(QWidget):
             self.update()
         if (look := (self._border(), self._message())) != self._look:
             self._look = look
+            self.setAccessibleDescription(look[1][1] if look[1] else "")
             self.update()
         if (targets := self._commanded()) != self._targets:
             for point in (*self._targets, *targets):

@@ -101,6 +101,24 @@ def test_the_target_follows_the_mouse_while_a_slow_world_is_still_stepping(open_
     assert Dataset("takes").all_episodes[0].held == "recovered"
 
 
+def test_a_breakdown_stays_on_show_until_it_is_rewound(open_window):
+    user = open_window()
+    session, stage = user.session, user.window.record.stage
+    session.reset(observation={"pixels": np.ones((16, 16, 3), np.uint8), "agent_pos": np.float32([50, 94])})
+    user.until(lambda: session.player.settled)
+    user.record()
+    user.press("S")
+    user.until(lambda: session.player.run.shown.alarm)
+    user.release("S")
+    user.press("W")
+    user.until(lambda: session.player.run.worst_alarm(len(session.player.run) - 16) is None)
+    user.release("W")
+    assert "broke down" in stage.accessibleDescription()
+    user.press("Backspace")
+    user.until(lambda: not len(session.take))
+    assert not stage.accessibleDescription()
+
+
 @pytest.mark.parametrize("y, tone", [(1, "warning"), (99, "danger")])
 def test_an_alarm_shows_over_the_picture(open_window, y, tone):
     user = open_window()
