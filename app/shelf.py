@@ -6,6 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from worldsim.app.process import Wake
 from worldsim.recorders import Dataset, Episode, Recorder, Spec
 from worldsim.recorders.errors import WorldsimError, one_line
@@ -73,7 +75,10 @@ class Shelf:
 
     def edit(self, episode: Episode, **changes: Any) -> None:
         """The change shows at once, and is taken back if it cannot be written."""
-        edited = episode.labelled(Labels.model_validate(vars(episode.labels) | changes))
+        try:
+            edited = episode.labelled(Labels.model_validate(vars(episode.labels) | changes))
+        except ValidationError as error:
+            raise WorldsimError(f"Cannot label this take: {one_line(error)}") from error
         self._show([edited if other is episode else other for other in self.episodes])
         self._then_list(lambda: self._opened().edit(episode.id, **changes))
 

@@ -124,10 +124,10 @@ class Session:
         self.notice = Notice(text, level)
 
     def open_world(self, name: str) -> None:
-        self._set_aside()
         if name != self.player.name:
             self.open_dataset(self.settings.dataset_for(name), remember=False)
             self.task = ""
+        self._set_aside()
         self.player.link.close()
         self.player, self.steering = Player(name, self._connect, self.wake), None
         self.pace, self.engaged, self.paused = Pace(), False, False
@@ -278,8 +278,8 @@ class Session:
         self.starting = False
         if self.take is not None:
             self.shelf.close_recorder()
-            kept = "The unsaved take is waiting in Review." if len(self.take) else "The take was empty."
-            self._end_take(kept)
+            kept = f"The unsaved take is waiting in Review, in {self.shelf.path.name}."
+            self._end_take(kept if len(self.take) else "The take was empty.")
 
     def _remember(self) -> None:
         world = self.player.name

@@ -128,8 +128,8 @@ def curve(painter: QPainter, area: QRectF, shares: ArrayLike, shade: QColor, spa
     pen.setCosmetic(True)  # wider lines are drawn many times more slowly
     painter.setPen(pen)
     points = QPolygonF(map(QPointF, across.tolist(), down.tolist()))
-    for offset in (0, 0.6):
-        painter.drawPolyline(points.translated(0, offset))
+    for right, below in ((0, 0), (0, 0.6), (0.5, 0.3)):
+        painter.drawPolyline(points.translated(right, below))
 
 
 def alarm_marks(painter: QPainter, area: QRectF, alarms: NDArray[Any], span: int) -> None:

@@ -152,8 +152,8 @@ class Scrubber(QWidget):
                 tracks.scores / max(tracks.scores.max(), 1),
                 colour("good"),
             )
-            write(painter, score.adjusted(0, 0, -8, -4), "score", "good", RIGHT, 11)
             legend = QRectF(plot.left(), 6, plot.width(), 18)
+            legend.setRight(legend.right() - write(painter, legend, "● score", "good", RIGHT, 11) - 10)
             legend.setLeft(legend.left() + write(painter, legend, "actions", "quiet", size=11) + 10)
             for index, values in enumerate(
                 shares(episode.spec, tracks.actions[:: 1 + len(tracks.actions) // 2000]).T[:MOST_CURVES]

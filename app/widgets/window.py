@@ -98,7 +98,8 @@ class Window(QWidget):
             wait = min(wait, self.page.refresh() or wait)
             self.reader.send()
             player = self.session.player
-            doing = "● " if self.session.take is not None else "Opening " if player.run is None else ""
+            idle = "Stopped: " if player.failure else "Opening " if player.run is None else ""
+            doing = "● " if self.session.take is not None else idle
             self.setWindowTitle(f"{doing}{Path(player.name).name} – worldsim")
         finally:
             self._ticking = False
