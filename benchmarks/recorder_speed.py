@@ -3,7 +3,8 @@
     .venv/bin/python benchmarks/recorder_speed.py [PYTHON]
 
 PYTHON is an interpreter with LeRobot, whose recorder is then timed on the same takes. By default it is the
-one that `.ci/readers` installs, if that is there. Memory is in the units of Linux.
+one that `.ci/readers` installs, if that is there. LeRobot's step only queues the frame in memory; ours has
+compressed and written it. Memory is in the units of Linux.
 """
 
 import json

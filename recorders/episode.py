@@ -141,7 +141,7 @@ def _opened(path: Path) -> Iterator[Any]:
     try:
         with h5py.File(path, "r", locking=False) as file:
             yield file
-    except (OSError, KeyError, ValueError, RuntimeError, IsalError) as error:
+    except (OSError, KeyError, ValueError, RuntimeError, IsalError) as error:  # type: ignore[misc]
         raise WorldsimError(f"Cannot read episode {path}: {one_line(error)}") from error
 
 

@@ -38,7 +38,7 @@ LOW_DISK_BYTES = 2e9
 
 
 def libraries() -> Iterator[Finding]:
-    installed = {canonicalize_name(d.name): d.version for d in metadata.distributions() if d.name}
+    installed = {str(canonicalize_name(d.name)): d.version for d in metadata.distributions() if d.name}
     listed = map(Requirement, metadata.requires("worldsim") or ())
     needed = [need for need in listed if not need.marker or need.marker.evaluate({"extra": ""})]
     problems = []
