@@ -66,7 +66,8 @@ class Preferences:
             try:
                 self.now = self._written = read_record(self.path, Settings)
             except WorldsimError as error:  # the file is the user's to mend, so it is left alone
-                self.problem = f"{error} Using the defaults, and remembering nothing, until it is mended."
+                cause = str(error).rstrip(".")
+                self.problem = f"{cause}. Using the defaults, and remembering nothing, until it is mended."
 
     def change(self, **values: Any) -> None:
         self.now = Settings.model_validate(vars(self.now) | values)
