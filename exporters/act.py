@@ -10,7 +10,15 @@ from worldsim.exporters.clip import Clip, Reel, Table
 from worldsim.exporters.formats import Target
 from worldsim.exporters.hdf5_files import find_cameras, holds, new_clip, read_files
 from worldsim.exporters.manifest import Manifest
-from worldsim.exporters.reading import new_spec, rate_of, restored, side_by_side, unscored
+from worldsim.exporters.reading import (
+    ON_PURPOSE,
+    new_spec,
+    own_manifest,
+    rate_of,
+    restored,
+    side_by_side,
+    unscored,
+)
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.episode import deflate
 from worldsim.recorders.hdf5 import new_hdf5
@@ -109,4 +117,7 @@ def read(source: Path, fps: float | None) -> Reel:
         notes = ("The base's action follows the arms' in each action.",) * ("base_action" in actions)
         return restored(Reel(spec, [clip], notes), manifest, path)
 
+    listed = export.contents if (export := own_manifest(source)) else ()
+    if gone := [name for name in listed if not (source / name).exists()]:
+        raise WorldsimError(f"The episodes of {source} lack {gone[0]}. {ON_PURPOSE}")
     return read_files(source, read_file)

@@ -14,14 +14,13 @@ from numcodecs import Blosc
 
 from worldsim.exporters.clip import Clip, Reel, Table
 from worldsim.exporters.formats import Target
-from worldsim.exporters.manifest import MANIFEST_FILE, Manifest
 from worldsim.exporters.reading import (
     array_frames,
     camera_keys,
     new_spec,
+    own_manifest,
     picture_size,
     rate_of,
-    reading,
     require_lengths,
     restored,
     side_by_side,
@@ -135,9 +134,8 @@ def recognises(path: Path) -> bool:
 
 def read(path: Path, fps: float | None) -> Reel:
     buffer = ReplayBuffer(path)
-    own = buffer.root / MANIFEST_FILE
-    manifest = Manifest.model_validate_json(own.read_bytes()) if own.exists() else None
-    data, edges = buffer.data(), [0, *buffer.array(ENDS)[:].tolist()]
+    manifest = own_manifest(buffer.root)
+    data, edges = buffer.data(), [0, *buffer.whole(ENDS).tolist()]
     pictures = [key for key, array in data.items() if picture_size(array.shape[1:])]
     keys = camera_keys(pictures)
     if manifest and sorted(_keys(manifest.spec).values()) == pictures:
@@ -151,30 +149,24 @@ def read(path: Path, fps: float | None) -> Reel:
     rate = rate_of(path, fps, manifest.spec.rate if manifest else None, times)
     # The numbers are read whole, as their one chunk often spans every episode.
     whole = Table(
-        side_by_side([data[key][:] for key in states], length),
-        side_by_side([data["action"][:]], length),
-        data["score"][:] if "score" in used else np.zeros(length, np.float32),
+        side_by_side([buffer.whole(f"data/{key}") for key in states], length),
+        side_by_side([buffer.whole("data/action")], length),
+        buffer.whole("data/score") if "score" in used else np.zeros(length, np.float32),
     )
 
     def table(rows: range) -> Table:
         return Table(*(column[rows.start : rows.stop] for column in whole))
 
     def frames(rows: range, camera: str) -> Iterator[Frame]:
-        what = f"data/{keys[camera]} of {path}"
-        with reading(what):
-            yield from array_frames(data[keys[camera]], rows, what)
+        key = f"data/{keys[camera]}"
+        with buffer.reading(key):
+            yield from array_frames(data[keys[camera]], rows, f"{key} of {path}")
 
-    clips = [
-        Clip(
-            len(rows),
-            partial(table, rows),
-            partial(frames, rows),
-            "",
-            None,
-            Origin(source=f"{path.name}#{n}"),
-        )
-        for n, rows in enumerate(map(range, edges, edges[1:]))
-    ]
+    def clip(number: int, rows: range) -> Clip:
+        origin = Origin(source=f"{path.name}#{number}")
+        return Clip(len(rows), partial(table, rows), partial(frames, rows), "", None, origin)
+
+    clips = [clip(number, range(*span)) for number, span in enumerate(pairwise(edges))]
     sizes = {name: picture_size(data[key].shape[1:]) or () for name, key in keys.items()}
     spec = new_spec(path, rate, sizes, whole.state.shape[1], whole.action.shape[1])
     others = sorted(data.keys() - {*used, "timestamp"})

@@ -21,6 +21,7 @@ from worldsim.recorders.home import DATASET_FILE, home, recall
 from worldsim.recorders.video import CODECS
 
 DatasetLike = str | Path | Dataset
+SECONDS_PER_FILE = 500  # some of LeRobot's readers hold times within a video as float32
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def export_dataset(
     framing: Framing | None = None,
     video: str | None = None,
     overwrite: bool = False,
-    seconds_per_file: float = 60,
+    seconds_per_file: float = SECONDS_PER_FILE,
     progress: Progress = no_progress,
 ) -> Export:
     """Write datasets, by default the one recorded last, to `output`, by default a new numbered folder.

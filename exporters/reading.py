@@ -1,10 +1,12 @@
 """What every reader needs: naming damage, building a spec, and restoring what our own exports knew."""
 
 import re
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,9 +15,11 @@ from worldsim.exporters.clip import Reel, Table
 from worldsim.exporters.manifest import MANIFEST_FILE, Manifest
 from worldsim.recorders import Camera, Dimension, Spec, WorldsimError
 from worldsim.recorders.errors import one_line
+from worldsim.recorders.files import read_record
 from worldsim.recorders.spec import Frame, Vector
 
 UNKNOWN_ROBOT = "unknown"
+ON_PURPOSE = f"If you changed them on purpose, delete {MANIFEST_FILE}."
 BLOCK_BYTES = 2**22  # of frames that are read at once
 
 
@@ -133,6 +137,13 @@ def array_frames(array: Any, rows: range, what: object) -> Iterator[Frame]:
         yield from frames if frames.shape[3] == 3 else np.moveaxis(frames, 1, 3)
 
 
+def own_manifest(folder: Path | zipfile.Path) -> Manifest | None:
+    """What our own export kept beside its data, if this is one."""
+    path = folder / MANIFEST_FILE
+    # A path in a zip reads like any other.
+    return read_record(cast(Path, path), Manifest) if path.exists() else None
+
+
 def restored(reel: Reel, manifest: Manifest | None, source: object) -> Reel:
     """With the units, bounds, crops, labels and origins that our own export kept beside the data."""
     if manifest is None:
@@ -144,8 +155,7 @@ def restored(reel: Reel, manifest: Manifest | None, source: object) -> Reel:
     lengths = [clip.length for clip in reel.clips]
     if outline(reel.spec, lengths) != outline(manifest.spec, [entry.length for entry in manifest.episodes]):
         raise WorldsimError(
-            f"The episodes of {source} differ from those in its {MANIFEST_FILE}. "
-            "If you changed them on purpose, delete that file."
+            f"The episodes of {source} differ from those in its {MANIFEST_FILE}. {ON_PURPOSE}"
         )
     clips = [
         # The lead-in is not exported, so the episode can no longer be replayed from its start.

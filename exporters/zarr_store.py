@@ -2,6 +2,7 @@
 
 import math
 import zipfile
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from zarr.abc.store import ByteRequest, Store
 from zarr.core.buffer import Buffer, BufferPrototype
 from zarr.storage import LocalStore, WrapperStore, ZipStore
 
+from worldsim.exporters.reading import reading
 from worldsim.recorders import WorldsimError
 
 ENDS = "meta/episode_ends"
@@ -32,7 +34,7 @@ class _StrictStore(WrapperStore[Store]):
             raise ValueError(f"chunk {key} is missing.")
         # Blosc believes the size in its header, and would read past the end of a truncated chunk.
         size = int.from_bytes(value[12:16].to_bytes(), "little")
-        if key.startswith(self.blosc_arrays) and size != len(value):
+        if key.startswith(self.blosc_arrays) and (not size or size != len(value)):
             raise ValueError(f"chunk {key} is truncated or damaged.")
         return value
 
@@ -57,8 +59,16 @@ class ReplayBuffer:
         folders = sorted(entry.name for entry in (self.root / "data").iterdir() if entry.is_dir())
         return {name: self.array(f"data/{name}") for name in folders if not name.startswith(".")}
 
+    def reading(self, key: str) -> AbstractContextManager[None]:
+        return reading(f"{key} of {self._path}")
+
+    def whole(self, key: str) -> Any:
+        with self.reading(key):
+            return self.array(key)[:]
+
     def array(self, key: str) -> Any:
-        array = zarr.open_array(self._store, path=self._prefix + key, mode="r")
+        with self.reading(key):
+            array = zarr.open_array(self._store, path=self._prefix + key, mode="r")
         codecs = repr([array.filters, array.compressors]).lower()
         if "pickle" in codecs or array.dtype.kind not in "buif":
             raise WorldsimError(f"{key} of {self._path} holds objects, not numbers.")

@@ -28,7 +28,7 @@ def find_episodes(root: Path, info: dict[str, Any], video_keys: Sequence[str]) -
     for key, listed in (("total_episodes", len(places)), ("total_frames", sum(p.length for p in places))):
         if info[key] != listed:
             raise WorldsimError(
-                f"Lengths do not match in {root}: {key} is {info[key]}, but it lists {listed}."
+                f"Lengths do not match in {root}: {key} is {info[key]}, but meta/episodes lists {listed}."
             )
     return places
 

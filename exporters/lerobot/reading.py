@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from worldsim.exporters.clip import Clip, Reel, Table
 from worldsim.exporters.lerobot.layout import Place, find_episodes
 from worldsim.exporters.lerobot.writing import ACTION, COUNTERS, SCORE, STATE
-from worldsim.exporters.manifest import MANIFEST_FILE, Manifest
 from worldsim.exporters.reading import (
     camera_keys,
     new_spec,
+    own_manifest,
     picture_size,
     rate_of,
     reading,
@@ -27,7 +27,6 @@ from worldsim.exporters.reading import (
     side_by_side,
 )
 from worldsim.recorders import Origin, WorldsimError
-from worldsim.recorders.files import read_record
 from worldsim.recorders.spec import Frame
 from worldsim.recorders.video import decode
 
@@ -42,8 +41,7 @@ def recognises(path: Path) -> bool:
 def read(root: Path, fps: float | None) -> Reel:
     with reading(root / INFO):
         info = json.loads((root / INFO).read_bytes())
-    manifest = read_record(root / MANIFEST_FILE, Manifest) if (root / MANIFEST_FILE).exists() else None
-    return restored(_Reader(root, info, fps).reel(), manifest, root)
+    return restored(_Reader(root, info, fps).reel(), own_manifest(root), root)
 
 
 class _Reader:

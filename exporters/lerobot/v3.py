@@ -16,22 +16,20 @@ from worldsim.exporters.lerobot import writing
 from worldsim.exporters.lerobot.card import write_card
 from worldsim.exporters.lerobot.stats import Spools, vector_stats
 from worldsim.exporters.lerobot.writing import CHUNK, IMAGES, Videos
+from worldsim.exporters.workers import CORES
 
 VERSION = "v3.0"
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
 EPISODES_PATH = "meta/episodes/chunk-000/file-000.parquet"
-PIXELS_PER_FILE = 2**26  # small files share the encoding evenly among the cores
+PIXELS_PER_FILE = 2**22, 2**29  # least and most; the most is about 200 MB of a real camera
 ROWS_PER_FILE = 100_000
 EPISODES_PER_ROW_GROUP = 100
 
 
 def write(reel: Reel, target: Target) -> list[str]:
     writing.require_exact_times(reel, by_step=False)
-    folder, pixels = target.folder, max(camera.height * camera.width for camera in reel.spec.cameras)
-    # Some readers hold times within a file as float32. A short file keeps those within their tolerance.
-    groups = _groups(reel, min(target.seconds_per_file * reel.spec.rate, PIXELS_PER_FILE / pixels))
-    videos = Videos(reel, target)
+    folder, groups, videos = target.folder, video_groups(reel, target.seconds_per_file), Videos(reel, target)
     videos.write(groups, lambda key, number: VIDEO_PATH.format(video_key=key, **_place(number)))
 
     with Spools(folder) as spools:
@@ -55,6 +53,14 @@ def write(reel: Reel, target: Target) -> list[str]:
         f"  lerobot-train --dataset.repo_id=local/worldsim {shlex.quote(f'--dataset.root={target.final}')}"
         " --policy.type=act --policy.push_to_hub=false --trackio.enable=false",
     ]
+
+
+def video_groups(reel: Reel, most_seconds: float) -> list[range]:
+    """Enough files to share among the cores, and no more: LeRobot keeps only 100 of them open."""
+    pixels = max(camera.height * camera.width for camera in reel.spec.cameras)
+    least, most = (limit / pixels for limit in PIXELS_PER_FILE)
+    share = reel.length * len(reel.spec.cameras) / (4 * CORES)
+    return _groups(reel, min(max(share, least), most, most_seconds * reel.spec.rate))
 
 
 def _groups(reel: Reel, most_rows: float) -> list[range]:

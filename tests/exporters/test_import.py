@@ -72,6 +72,13 @@ def test_an_export_comes_back_whole(format, state, action):
             assert_array_equal(new.pixels(camera), old.pixels(camera))
 
 
+def test_a_zipped_export_keeps_its_rate_and_labels(tmp_path):
+    source = painted.record("source", [3, 4])
+    archive = shutil.make_archive(tmp_path / "zipped", "zip", export_dataset(source, "zarr").path)
+    back = Dataset(import_dataset(archive, "back").path)
+    assert back.spec == source.spec and [episode.success for episode in back] == [True, False]
+
+
 @pytest.mark.parametrize("scale", [1, 255])
 @pytest.mark.parametrize("inside", [None, "replay.zarr"])
 def test_zipped_zarr_with_float_pixels(tmp_path, scale, inside):
@@ -216,6 +223,10 @@ DAMAGE = [
         lambda root: edit_json(root / "data/state/.zarray", compressor={"id": "pickle"}),
         "pickle",
     ),
+    ("zarr", lambda root: (root / "data/action/0.0").write_text(""), "chunk data/action/0.0 is truncated"),
+    ("zarr", lambda root: halve(root / "data/state/.zarray"), "Cannot read data/state of"),
+    ("zarr", lambda root: edit_json(root / "worldsim.json", version=2), "has format version 2"),
+    ("hdf5", lambda root: (root / "episode_0.hdf5").unlink(), r"lack episode_0\.hdf5"),
     ("hdf5", lambda root: halve(root / "episode_1.hdf5"), r"Cannot read .*episode_1\.hdf5"),
     ("hdf5", lambda root: cut_hdf5(root, "observations/qpos"), "observations/qpos has 8"),
     ("hdf5", lambda root: unwrite_hdf5(root, chunks=(1, 32, 48, 3)), "missing 9 of the 9 chunks"),
