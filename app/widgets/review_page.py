@@ -159,11 +159,10 @@ class ReviewPage(Page):
         problem = review.problem or review.shelf.problem
         self.banner.tell(self._notice or (Notice(problem, "error") if problem else held))
         self._title.setText(f"Take {review.numbers.get(episode.id)}" if episode else "Review")
-        self._position.setText(
-            f"Frame {review.row} of 0–{episode.recorded - 1}, {clock(review.row / episode.spec.rate)}"
-            if episode
-            else ""
+        times = (
+            [clock(rows / episode.spec.rate) for rows in (review.row, episode.recorded)] if episode else []
         )
+        self._position.setText(f"Frame {review.row}, at {' of '.join(times)}" if episode else "")
         texts = {
             "Space": "Pause" if self._playing else None,
             "Del": "Restore" if episode and episode.removed else None,

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from fake_servos import FeetechServos, lerobot_file
+from fake_spacemouse import FakeSpaceMouse
 from PyQt6.QtCore import QPoint, Qt
 from toy_worlds import record_path, stroke
 from virtual_pad import VirtualPad
@@ -164,3 +165,42 @@ def test_a_leader_arm_connects_from_the_window_and_leads(open_window, tmp_path):
         user.until(lambda: session.player.run.actions[-1][0] == pytest.approx(11.25, abs=0.1))
     user.until(lambda: session.paused and not session.engaged)
     assert "disconnected" in user.window.record.banner.text()
+
+
+def test_a_leader_arm_is_calibrated_from_the_window_and_then_connected(open_window, home):
+    user = open_window("so101")
+    panel = user.window.controls.leaders
+    user.window.go("Controls")
+    user.until(lambda: panel.model.count())
+
+    def advance(*offsets):
+        for offset in offsets:
+            servos.positions |= dict.fromkeys(servos.positions, 2048 + offset)
+            servos.settle(5)
+        user.click(panel.advance)
+        user.until(panel.advance.isEnabled)
+        if "not answering" in panel.banner.text():  # as it may look on a busy machine
+            advance(*offsets)
+
+    with FeetechServos() as servos:
+        panel.port.setEditText(servos.port)
+        user.click(panel.calibrate)
+        user.until(panel.advance.isVisible)
+        advance()
+        advance(0)
+        advance()
+        assert "Hardly moved" in panel.banner.text()
+        advance(600, 0, -600, 0)
+        advance(600)
+        assert user.session.inputs.arm_names and panel.calibration.currentData().is_relative_to(home)
+
+
+def test_a_spacemouse_is_found_and_drives_and_grips(open_window, monkeypatch):
+    hid, user = FakeSpaceMouse(monkeypatch), open_window("crane")
+    session = user.session
+    session.inputs.look_for(FINDERS[1:])
+    user.until(lambda: session.inputs.hardware)
+    hid.hold_buttons(1)
+    user.until(lambda: hid.push((350, 0, -350)) or session.steering.target[0] > 0.1)
+    _, y, z, yaw, gripper = session.steering.target
+    assert y == yaw == 0 and z > 0 > gripper
