@@ -130,11 +130,11 @@ class TakeStrip(QWidget):
         if not steering:
             return ""
         notice, run = self._session.notice, self._session.player.run
+        start = "Moving" if settings.record_on_move else settings.key("record") or "The red button"
         if notice and notice.level == "success" and run and (reset := settings.key("reset")):
-            return f"{reset} gives a new start. When you have enough takes, go to Export."
+            return f"{reset} gives a new start. {start} starts a take. Finished? Go to Export."
         layout = steering.layout
         mouse = (
             ", and drag to look" if layout.is_twist else ", or drag in the picture" * bool(layout.effectors)
         )
-        start = "Moving" if settings.record_on_move else settings.key("record") or "The red button"
         return f"Move with the keys{mouse}. {start} starts a take."
