@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
-READS = 150
+WARM_UP, READS = 30, 200
 
 
 def write(root, episodes, **options):
@@ -38,11 +38,11 @@ def write(root, episodes, **options):
 def read(root, backend):
     """Random rows a CPU second, as a trainer draws them. Its workers keep every core busy."""
     dataset = LeRobotDataset("local/peer", root=root, video_backend=backend)
-    rows = np.random.default_rng(0).integers(len(dataset), size=READS + 10).tolist()
-    for row in rows[:10]:
+    rows = np.random.default_rng(0).integers(len(dataset), size=WARM_UP + READS).tolist()
+    for row in rows[:WARM_UP]:
         dataset[row]
     started = time.process_time()
-    for row in rows[10:]:
+    for row in rows[WARM_UP:]:
         dataset[row]
     return READS / (time.process_time() - started)
 

@@ -19,6 +19,7 @@ from worldsim.recorders.files import read_record
 from worldsim.recorders.spec import Frame, Vector
 
 UNKNOWN_ROBOT = "unknown"
+PLACEHOLDER = re.compile(r"(state|action|motor)_\d+")  # for a nameless dimension: ours, and LeRobot's
 ON_PURPOSE = f"If you changed them on purpose, delete {MANIFEST_FILE}."
 BLOCK_BYTES = 2**22  # of frames that are read at once
 
@@ -33,11 +34,6 @@ def reading(what: object) -> Iterator[None]:
     except Exception as error:
         cause = f"it lacks {error}" if type(error) is KeyError else one_line(error)
         raise WorldsimError(f"Cannot read {what}: {cause[:300]}") from error
-
-
-def unnamed(column: str, index: int) -> str:
-    """What a dimension is called when its file gives no name."""
-    return f"{column}_{index}"
 
 
 def camera_keys(keys: Iterable[str], prefix: str = "") -> dict[str, str]:
@@ -62,7 +58,7 @@ def new_spec(
         raise WorldsimError(f"{source} holds no colour pictures.")
 
     def dimensions(column: str, given: int | Sequence[str]) -> list[Dimension]:
-        names = [unnamed(column, i) for i in range(given)] if isinstance(given, int) else given
+        names = [f"{column}_{i}" for i in range(given)] if isinstance(given, int) else given
         return [Dimension(name=name, low=0, high=0) for name in names]
 
     return Spec(

@@ -5,7 +5,7 @@ import random
 from collections.abc import Sequence
 
 from worldsim.exporters.clip import Clip, Reel
-from worldsim.exporters.reading import UNKNOWN_ROBOT, unnamed
+from worldsim.exporters.reading import PLACEHOLDER, UNKNOWN_ROBOT
 from worldsim.recorders import Dataset, Dimension, Episode, Spec, WorldsimError
 from worldsim.recorders.framing import Framing, Reframer, robot_settings
 from worldsim.recorders.selection import select_episodes
@@ -71,11 +71,12 @@ def merge(pools: dict[Dataset, list[Episode]], framing: Framing) -> Reel:
         follows = ranks[dataset] < ranks[leader]
         reframer = _reframer(dataset, framing, spec if follows else None)
         theirs = reframer.spec
-        mine, theirs = _completed(spec, theirs), _completed(theirs, spec)
+        mine = _completed(spec, theirs)
+        theirs = _completed(theirs, mine)
         if follows:
             theirs = theirs.model_copy(update={"cameras": mine.cameras})  # the same view, of another camera
         if difference := mine.difference(theirs):
-            hint = " `worldsim import --state` picks columns." if difference.startswith("state") else ""
+            hint = " `worldsim import --state` picks columns." if len(mine.state) != len(theirs.state) else ""
             raise WorldsimError(f"Cannot merge {leader.path} with {dataset.path}: {difference}.{hint}")
         spec = mine.model_copy(
             update={"state": _wider(mine.state, theirs.state), "action": _wider(mine.action, theirs.action)}
@@ -92,7 +93,8 @@ def _reframer(dataset: Dataset, framing: Framing, world: Spec | None) -> Reframe
     try:
         return framing.matcher(dataset.spec, world) if world else framing.reframer(dataset.spec)
     except WorldsimError as error:
-        raise WorldsimError(f"{dataset.path}: {error}") from None
+        hint = " --cameras WORLD=REAL pairs cameras." if world and "no camera" in str(error) else ""
+        raise WorldsimError(f"{dataset.path}: {error}{hint}") from None
 
 
 def _settings(reason: str, spec: Spec) -> list[str]:
@@ -109,12 +111,14 @@ def _completed(spec: Spec, other: Spec) -> Spec:
         mine, theirs = getattr(spec, column), getattr(other, column)
         if len(mine) == len(theirs):
             update[column] = tuple(
-                a.model_copy(update={"name": b.name if a.name == unnamed(column, i) else a.name}).model_copy(
-                    update={"unit": a.unit or b.unit}
-                )
-                for i, (a, b) in enumerate(zip(mine, theirs, strict=True))
+                a.model_copy(update={"name": _better(a.name, b.name), "unit": a.unit or b.unit})
+                for a, b in zip(mine, theirs, strict=True)
             )
     return spec.model_copy(update=update)
+
+
+def _better(name: str, other: str) -> str:
+    return other if PLACEHOLDER.fullmatch(name) else name
 
 
 def _wider(mine: Sequence[Dimension], theirs: Sequence[Dimension]) -> tuple[Dimension, ...]:

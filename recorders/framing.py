@@ -150,8 +150,7 @@ class Framing(Record):
             only = spec.camera_names if len(spec.cameras) == len(world.cameras) == 1 else ()
             name = target.name
             old = _find(spec, self.cameras.get(name, name), name, _cut(target).camera, *only)
-            view = View.of(old, _matching_box(old, target), name, target.height, target.width)
-            views.append(view)
+            views.append(View.of(old, _matching_box(old, target), name, target.height, target.width))
         return Reframer(spec, tuple(views), world.rate)
 
 

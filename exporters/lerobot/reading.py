@@ -77,7 +77,8 @@ class _Reader:
         for key in keys:
             given, width = self._features[key].get("names") or [], int(np.prod(self._features[key]["shape"]))
             if isinstance(given, dict):  # {"motors": [...]}, or {"name": index}
-                given = [n for k, v in given.items() for n in (v if isinstance(v, list) else [k])]
+                given = [value if isinstance(value, list) else name for name, value in given.items()]
+            given = [name for part in given for name in (part if isinstance(part, list) else [part])]
             names += [str(name) for name in given] if len(given) == width else []
             size += width
         return names if len(names) == size else size

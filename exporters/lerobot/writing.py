@@ -58,9 +58,9 @@ def episode_columns(reel: Reel, target: Target) -> Iterator[Columns]:
             "index": start + steps,
             "task_index": np.full(clip.length, tasks[clip.task]),
         }
-        yield {key: columns[key].astype(feature["dtype"]) for key, feature in features.items()}
         start += clip.length
         target.workers.report("Writing tables", start / reel.length)
+        yield {key: columns[key].astype(feature["dtype"]) for key, feature in features.items()}
 
 
 def arrow_table(columns: Columns) -> Any:

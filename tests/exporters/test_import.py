@@ -160,12 +160,14 @@ def test_lerobot_with_pictures_in_its_tables_and_its_own_names(tmp_path):
     del info["features"]["observation.images.top"]
     info["features"]["observation.image"] = {"dtype": "image", "shape": [3, 32, 48]}
     info["features"]["action"]["names"] = {"motors": ["a", "b", "c"]}
+    info["features"]["observation.state"]["names"] = [["d", "e"]]
     (root / "meta/info.json").write_text(json.dumps(info), encoding="utf-8-sig")
     frames = pictures(numbers=[0, 1, 2, 3, 1000, 1001, 1002, 1003, 1004])
     cells = [{"bytes": cv2.imencode(".png", frame[..., ::-1])[1].tobytes(), "path": "x"} for frame in frames]
     pq.write_table(pq.read_table(path).append_column("observation.image", pa.array(cells)), path, 3)
     dataset = Dataset(import_dataset(root, "real").path)
-    assert [d.name for d in dataset.spec.action] == ["a", "b", "c"] and dataset[1].task == painted.task_of(1)
+    assert [d.name for d in dataset.spec.action + dataset.spec.state] == list("abcde")
+    assert dataset[1].task == painted.task_of(1)
     assert_array_equal(dataset[1].pixels("image"), frames[4:])
     with pytest.raises(WorldsimError, match="runs at 10 Hz, not 30"):
         import_dataset(root, "again", 30)

@@ -68,7 +68,7 @@ def test_a_draw_has_the_total_and_the_nearest_counts(mix, total):
 def test_real_episodes_are_brought_to_the_world():
     real = painted.record("real", [30], {"wrist": (8, 8), "high": (64, 64)}, rate=30, kind="real")
     made = painted.record("made", [5], {"top": (32, 32)}, first=1)
-    with pytest.raises(WorldsimError, match="no camera 'top', only wrist, high"):
+    with pytest.raises(WorldsimError, match=r"no camera 'top', only wrist, high.*--cameras WORLD=REAL"):
         export_dataset([real, made], "zarr")
     export = export_dataset([real, made], "zarr", framing=Framing.parse("top=high"))
     data, numbers = zarr.open_group(export.path)["data"], [*range(0, 30, 3), *range(1000, 1005)]
@@ -87,7 +87,15 @@ def test_what_an_import_did_not_say_is_taken_from_the_world(tmp_path):
     bare = export_dataset(painted.record("other", [4], ONE, first=1), "zarr").path
     (bare / "worldsim.json").unlink()
     import_dataset(bare, "real", fps=10)
-    info = json.loads((export_dataset(["real", made], "lerobot").path / "meta/info.json").read_text())
+    motors = export_dataset("real", "lerobot").path
+    (motors / "worldsim.json").unlink()
+    (motors / "meta/info.json").write_text(
+        (motors / "meta/info.json").read_text().replace("action_", "motor_")
+    )
+    import_dataset(motors, "motors")
+    assert export_dataset(["real", "motors"], "zarr").episodes == 2
+    export = export_dataset(["real", "motors", made], "lerobot")
+    info = json.loads((export.path / "meta/info.json").read_text())
     assert (info["robot_type"], info["features"]["action"]["names"][0]) == ("arm", "joint0")
 
 
@@ -95,6 +103,7 @@ def test_what_an_import_did_not_say_is_taken_from_the_world(tmp_path):
     ("other", "message"),
     [
         ({"kind": "real", "action": 4}, r"action \[joint0 \(rad\).* against .*joint3"),
+        ({"kind": "real", "state": 5}, "state .* against .*joint4.* `worldsim import --state`"),
         ({"kind": "real", "robot": "crane"}, "robot type 'arm' against 'crane'"),
         ({"kind": "real", "rate": 5}, "Cannot raise the rate from 5 Hz to 10 Hz"),
         ({"cameras": {"top": (8, 8)}}, "cameras .top 16×16. against .top 8×8."),
