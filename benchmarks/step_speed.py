@@ -40,7 +40,9 @@ def main():
         for series, env in zip(times.values(), (ours, peer), strict=True):
             series.append(microseconds(env, actions))
     typical = {name: statistics.median(series) for name, series in times.items()}
-    rows = [(name, f"{t:.0f}", f"{1e6 / t:.0f}", f"{typical['gym-pusht'] / t:.1f}") for name, t in typical.items()]
+    rows = [
+        (name, f"{t:.0f}", f"{1e6 / t:.0f}", f"{typical['gym-pusht'] / t:.1f}") for name, t in typical.items()
+    ]
     print(f"Back end: {ours.origin.backend}")
     print_table(("World", "µs a step", "Steps a second", "Ratio"), rows)
 
@@ -49,7 +51,9 @@ def main():
     for first, skipped in ((60, 60), (LONG_RUN, LONG_RUN - 60 - 3000)):
         microseconds(ours, list(islice(endless, skipped)))
         blocks = [microseconds(ours, list(islice(endless, STEPS))) for _ in range(10)]
-        rows.append((first, f"{statistics.median(blocks):.0f}", f"{psutil.Process().memory_info().rss / 2**20:.1f}"))
+        rows.append(
+            (first, f"{statistics.median(blocks):.0f}", f"{psutil.Process().memory_info().rss / 2**20:.1f}")
+        )
     print()
     print_table(("From step", "µs a step", "Memory, MiB"), rows)
 

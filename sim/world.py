@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from worldsim.recorders import Origin, WorldsimError
 from worldsim.recorders.episode import Alarm
 from worldsim.recorders.spec import Frame, Observation, Vector, bounds
-from worldsim.sim.description import Description as Description
+from worldsim.sim.description import Description
 
 
 class View(NamedTuple):

@@ -1,4 +1,4 @@
-"""A scene that shares nothing with Push-T: pucks on a striped table, two pushers, a picture that is not square."""
+"""A scene unlike Push-T: pucks on a striped table, two pushers, and a picture that is not square."""
 
 import numpy as np
 

@@ -59,11 +59,12 @@ def fastest_backend(network: Callable[[], "nn.Module"], example: Arrays, identit
 def export(module: "nn.Module", example: Arrays) -> bytes:
     import torch
 
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for talker in ("torch.onnx", "onnxscript"):
+        logging.getLogger(talker).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # the exporter's notes are not for our users
         program = torch.onnx.export(module, tuple(map(torch.tensor, example)), verbose=False)
     assert program is not None
-    return program.model_proto.SerializeToString()
+    return bytes(program.model_proto.SerializeToString())
 
 
 def onnx_backend(graph: bytes) -> Backend:
@@ -71,8 +72,12 @@ def onnx_backend(graph: bytes) -> Backend:
     options.intra_op_num_threads = 1  # the operations are too small to share
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    inputs, outputs = ([port.name for port in ports] for ports in (session.get_inputs(), session.get_outputs()))
-    return Backend("onnxruntime-cpu", lambda arrays: session.run(outputs, dict(zip(inputs, arrays, strict=True))))
+    inputs, outputs = (
+        [port.name for port in ports] for ports in (session.get_inputs(), session.get_outputs())
+    )
+    return Backend(
+        "onnxruntime-cpu", lambda arrays: session.run(outputs, dict(zip(inputs, arrays, strict=True)))
+    )
 
 
 def torch_backend(module: "nn.Module", device: str, example: Arrays) -> Backend:
@@ -82,7 +87,9 @@ def torch_backend(module: "nn.Module", device: str, example: Arrays) -> Backend:
 
     @torch.inference_mode()
     def run(arrays: Arrays) -> Arrays:
-        return [out.cpu().numpy() for out in module(*(torch.tensor(array, device=device) for array in arrays))]
+        return [
+            out.cpu().numpy() for out in module(*(torch.tensor(array, device=device) for array in arrays))
+        ]
 
     run(example)  # fails now if it ever will
     return Backend(f"torch-{device}", run)

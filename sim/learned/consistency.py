@@ -41,12 +41,11 @@ class Consistency:
 
     def sample(self, network: Network, noise: Tensor, steps: int = 1) -> Tensor:
         """A clean latent from unit noise."""
-        levels = [noise.new_tensor([self._level(1 - step / steps)]) for step in range(steps)]
+        levels = [self._level(noise.new_tensor([1 - step / steps])) for step in range(steps)]
         latent = noise * self.sigma_max
         for t, s in pairwise(levels):
             latent = self.jump(network, latent, t, s)
         return self.clean(network, latent, levels[-1], torch.zeros_like(levels[-1]))
 
-    def _level(self, share: Tensor | float) -> Tensor | float:
-        level: Tensor | float = self.sigma_min * (self.sigma_max / self.sigma_min) ** share
-        return level
+    def _level(self, share: Tensor) -> Tensor:
+        return self.sigma_min * torch.pow(self.sigma_max / self.sigma_min, share)

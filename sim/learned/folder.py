@@ -11,8 +11,8 @@ from safetensors.numpy import load, save
 
 from worldsim.recorders.errors import WorldsimError
 from worldsim.recorders.files import Record, read_record, whole_file
-from worldsim.sim.particles.design import Design
 from worldsim.sim.description import Description
+from worldsim.sim.particles.design import Design
 
 CONFIG, WEIGHTS, PREVIEW = "world.json", "weights.safetensors", "preview.png"
 UNFINISHED = ".training"  # the folder of checkpoints, until the world is made
@@ -57,7 +57,9 @@ class WorldConfig(Record):
 
 def read_config(folder: Path) -> WorldConfig:
     if not (folder / CONFIG).is_file():
-        hint = " Its training is unfinished: run the same train command again." * (folder / UNFINISHED).is_dir()
+        hint = (
+            " Its training is unfinished: run the same train command again." * (folder / UNFINISHED).is_dir()
+        )
         raise WorldsimError(f"{folder} is not a world: it has no {CONFIG}.{hint}")
     return read_record(folder / CONFIG, WorldConfig)
 

@@ -37,7 +37,9 @@ class LearnedWorld(World):
             identity = config.model_dump_json(include={"description", "model", "weights_sha256"})
             self._backend = fastest_backend(self._model.network, self._at_rest(self._starts[0]), identity)
         except (LookupError, ValueError, RuntimeError) as error:
-            raise WorldsimError(f"{folder / CONFIG} does not fit {WEIGHTS}: {one_line(error):.200}") from error
+            raise WorldsimError(
+                f"{folder / CONFIG} does not fit {WEIGHTS}: {one_line(error):.200}"
+            ) from error
         origin = Origin(kind="learned", world=name, weights=config.weights_sha256, backend=self._backend.name)
         super().__init__(config.description, origin)
         self._state_low, self._state_high = bounds(self.data_spec.state)
@@ -67,7 +69,7 @@ class LearnedWorld(World):
         score, overlap = readings[0].tolist()
         pairs = zip(action.tolist(), self._state(window[0, 1]).tolist(), strict=True)
         too_far = max(abs(target - state) for target, state in pairs) > limits.lead
-        alarm: Alarm = "picture" if overlap > limits.overlap else "action" if too_far else None
+        alarm: Alarm = ("action" if too_far else None) if overlap <= limits.overlap else "picture"
         self._now = Moment(following, score, alarm)
 
     def _view(self) -> View:

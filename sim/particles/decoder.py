@@ -1,6 +1,6 @@
 """From poses to a picture: learned textures, laid over the learned background."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil, cos, floor, sin
 from typing import TypeAlias
 
@@ -48,7 +48,7 @@ class Texture:
 
 
 class Decoder:
-    def __init__(self, background: Frame, textures: Sequence[Texture], order: Sequence[int]) -> None:
+    def __init__(self, background: Frame, textures: Sequence[Texture], order: Iterable[int]) -> None:
         """There is a texture for each pose. `order` lists them from the bottom up."""
         self._layers = [(index, textures[index]) for index in order]
         self._height, self._width = background.shape[:2]
@@ -64,5 +64,7 @@ class Decoder:
             half = texture.half
             if -half <= x < self._width + half and -half <= y < self._height + half:
                 left, top, size = floor(x) + margin - half, floor(y) + margin - half, 2 * half + 1
-                texture.lay(rows[top : top + size, 4 * left : 4 * (left + size)], x % 1 - 0.5, y % 1 - 0.5, angle)
+                texture.lay(
+                    rows[top : top + size, 4 * left : 4 * (left + size)], x % 1 - 0.5, y % 1 - 0.5, angle
+                )
         return canvas[margin:-margin, margin:-margin, :3].astype(np.uint8)

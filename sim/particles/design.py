@@ -14,7 +14,9 @@ LARGEST_PICTURE = 256  # pixels a side
 class Design(Record):
     family: Literal["particles"] = "particles"
     particles: int = Field(ge=1, le=MOST_PARTICLES)
-    effector_radii: tuple[Annotated[float, Field(gt=0, le=LARGEST_PICTURE)], ...] = Field(max_length=MOST_EFFECTORS)
+    effector_radii: tuple[Annotated[float, Field(gt=0, le=LARGEST_PICTURE)], ...] = Field(
+        max_length=MOST_EFFECTORS
+    )
     neighbours: int = Field(ge=0, le=16)  # that each particle hears from
     rounds: int = Field(default=5, ge=1, le=16)
     width: int = Field(default=64, ge=4, le=512)

@@ -119,7 +119,9 @@ def _mean_shape(encoder: Encoder, frames: Frame, states: Array, level: Array, sh
             texels.append(texel_index(offset[near] * np.exp(-1j * angle), side))
             levels.append(level[index][near])
     filled, seen = (
-        ndimage.gaussian_filter(np.bincount(np.concatenate(texels), values, side * side).reshape(side, -1), 1.2)
+        ndimage.gaussian_filter(
+            np.bincount(np.concatenate(texels), values, side * side).reshape(side, -1), 1.2
+        )
         for values in (np.concatenate(levels), np.ones(sum(map(len, levels))))
     )
     return _shape_of(filled > seen / 2 + 1e-3)

@@ -47,7 +47,9 @@ class Fields(nn.Module):
     def forward(self, probes: Tensor) -> Tensor:
         """(particle, probe, 3) as x, y and a tile's address, to (particle, probe, channel)."""
         grid = (probes @ self.to_grid)[None]
-        read = [functional.grid_sample(table, grid, align_corners=False) for table in (self.fixed, self.learned)]
+        read = [
+            functional.grid_sample(table, grid, align_corners=False) for table in (self.fixed, self.learned)
+        ]
         return torch.cat(read, dim=1)[0].permute(1, 2, 0)
 
 
@@ -72,5 +74,11 @@ def _from_wall(shape: Shape, points: Array) -> tuple[Array, Array, Array]:
 
 def _tile(gap: Array, towards: Array, leverage: Array, kind: float) -> Array:
     near = np.clip((RANGE - gap) / (RANGE / 2), 0, 1)
-    channels = [np.minimum(gap, RANGE), near * towards.real, near * towards.imag, near * leverage, near * kind]
+    channels = [
+        np.minimum(gap, RANGE),
+        near * towards.real,
+        near * towards.imag,
+        near * leverage,
+        near * kind,
+    ]
     return np.array(channels, np.float32)

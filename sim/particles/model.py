@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.description import Description
 from worldsim.sim.particles.decoder import Decoder, Texture
 from worldsim.sim.particles.design import Design
 from worldsim.sim.particles.encoder import Encoder
 from worldsim.sim.particles.shape import Shape
 from worldsim.sim.particles.sight import Array
-from worldsim.sim.description import Description
 
 if TYPE_CHECKING:
     from worldsim.sim.particles.step import Step
@@ -28,7 +28,9 @@ class ParticleModel:
     def __init__(self, description: Description, design: Design, weights: Mapping[str, Array]) -> None:
         self.description, self.design, self.weights = description, design, weights
         shape, background = Shape(weights["encoder.shape"]), weights["encoder.background"]
-        self.encoder = Encoder(background, description.effectors, design.effector_radii, shape, design.particles)
+        self.encoder = Encoder(
+            background, description.effectors, design.effector_radii, shape, design.particles
+        )
         self.state_at = slice(3 * design.particles, 3 * design.particles + len(description.spec.state))
 
     @cached_property
@@ -52,7 +54,10 @@ class ParticleModel:
         return pack(track.poses[0], state, state, self.encoder.shape.lever), float(track.fit[0])
 
     def decode(self, latent: Array) -> Frame:
-        values, lever = latent.tolist(), self.encoder.shape.lever  # plain floats are quicker than small arrays
+        values, lever = (
+            latent.tolist(),
+            self.encoder.shape.lever,
+        )  # plain floats are quicker than small arrays
         poses = [(values[i], values[i + 1], values[i + 2] / lever) for i in range(0, self.state_at.start, 3)]
         for effector in self.description.effectors:
             u, v = (values[self.state_at.start + axis] for axis in effector.axes)

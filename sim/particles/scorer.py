@@ -27,12 +27,14 @@ class Scorer(nn.Module):
         count = min(len(shape.interior), max(4, MOST_POINTS // particles))
         points = shape.interior[np.linspace(0, len(shape.interior) - 1, count).astype(int)]
         effects = np.array([np.ones(count), np.full(count, 1j), points, 1j * points], np.complex64)
-        to_grid = torch.view_as_real(torch.from_numpy(effects)) * 2 / torch.tensor([camera.width, camera.height])
+        to_grid = (
+            torch.view_as_real(torch.from_numpy(effects)) * 2 / torch.tensor([camera.width, camera.height])
+        )
         self.register_buffer("to_grid", to_grid.flatten(1), persistent=False)
 
     def share(self, poses: Tensor) -> Tensor:
         """From (batch × particle, 3) to (batch, 1), with 0 and 1 at the ends of the span."""
-        place, arc = poses.split([2, 1], dim=1)
+        place, arc = torch.split(poses, [2, 1], dim=1)
         angle = arc / self._lever
         grid = torch.cat([place, angle.cos(), angle.sin()], dim=1) @ self.to_grid - 1
         grid = grid.reshape(1, len(poses) // self._particles, -1, 2)

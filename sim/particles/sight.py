@@ -17,7 +17,7 @@ _RAMP = np.clip((np.arange(256, dtype=np.float32) - 16) / 32, 0, 1)
 def foreground(frames: Frame, background: Frame) -> Array:
     """(..., height, width) in 0 to 1."""
     change = np.maximum(frames, background) - np.minimum(frames, background)
-    return _RAMP.take(np.maximum(np.maximum(change[..., 0], change[..., 1]), change[..., 2]))
+    return np.asarray(_RAMP.take(np.maximum(np.maximum(change[..., 0], change[..., 1]), change[..., 2])))
 
 
 def as_complex(pairs: Array) -> Array:

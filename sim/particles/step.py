@@ -5,11 +5,11 @@ from math import tau
 import torch
 from torch import Tensor, nn
 
+from worldsim.sim.description import Description
 from worldsim.sim.particles.design import Design
 from worldsim.sim.particles.dynamics import CONSISTENCY, Dynamics
 from worldsim.sim.particles.scorer import Scorer
 from worldsim.sim.particles.shape import Shape
-from worldsim.sim.description import Description
 
 STILL_BELOW = -1.0  # the gate's logit: a missed push costs more than a needless one
 

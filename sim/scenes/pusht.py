@@ -5,16 +5,17 @@ from array import array
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from worldsim.recorders import Camera, Dimension, Origin, Spec, WorldsimError
 from worldsim.recorders.spec import Frame, Vector
 from worldsim.sim.controls import Effector
+from worldsim.sim.description import Description
 from worldsim.sim.policies import Policy, ScriptedPolicy
 from worldsim.sim.scenes.pusht_geometry import ARENA, CENTRE, Pose, distance_to_block
 from worldsim.sim.scenes.pusht_play import Player
 from worldsim.sim.scenes.scene import Scene
-from worldsim.sim.description import Description
 from worldsim.sim.world import View
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # pygame greets on stdout when imported
@@ -87,9 +88,13 @@ class PushT(Scene):
             self._advance(action)
 
 
+def block_mask(frame: Frame) -> NDArray[np.bool_]:
+    return np.asarray(np.linalg.norm(frame[:, :, None] - BLOCK_COLOURS, axis=-1).min(axis=-1) < 40)
+
+
 def _find_block(frame: Frame) -> Pose:
     """The pose whose outline best separates the block's pixels from the rest."""
-    shown = (np.linalg.norm(frame[:, :, None] - BLOCK_COLOURS, axis=-1).min(axis=-1) < 40).ravel()
+    shown = block_mask(frame).ravel()
     if shown.sum() < 100:
         raise WorldsimError("The picture does not show the Push-T block.")
     rows, columns = np.indices((SIZE, SIZE)).reshape(2, -1) + 0.5

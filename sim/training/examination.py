@@ -35,17 +35,23 @@ def roll_out(model: ParticleModel, tracks: Tracks, steps: int) -> Rollouts:
     noise, history = torch.Generator().manual_seed(0), []
     for step in range(steps):
         action = torch.from_numpy(tracks.action[rows + step])
-        window, readings = network(window, action, torch.randn(len(rows) * model.design.particles, 3, generator=noise))
+        window, readings = network(
+            window, action, torch.randn(len(rows) * model.design.particles, 3, generator=noise)
+        )
         history.append((window[:, 1].numpy(), *readings.numpy().T))
     return Rollouts(rows, *map(np.stack, zip(*history, strict=True)))
 
 
-def examine(model: ParticleModel, play: Play, seen: Tracks, held_out: Tracks) -> tuple[dict[str, float], Limits]:
+def examine(
+    model: ParticleModel, play: Play, seen: Tracks, held_out: Tracks
+) -> tuple[dict[str, float], Limits]:
     short, takes = roll_out(model, held_out, SCORED_STEP), roll_out(model, held_out, TAKE)
     steps = len(short.latents)
     ious, frozen, errors = [], [], []
     for row, latent in zip(short.rows, short.latents[-1], strict=True):
-        first, (truth, state) = (play.moment(held_out.episode[row], held_out.step[row] + n) for n in (0, steps))
+        first, (truth, state) = (
+            play.moment(held_out.episode[row], held_out.step[row] + n) for n in (0, steps)
+        )
         picture, true_mask = model.decode(latent), _objects(model.encoder, truth, state)
         ious.append(_overlap(_objects(model.encoder, picture, latent[model.state_at]), true_mask))
         frozen.append(_overlap(_objects(model.encoder, *first), true_mask))

@@ -8,11 +8,13 @@ from torch.nn import functional
 from worldsim.sim.particles.dynamics import CONSISTENCY, Dynamics
 from worldsim.sim.particles.shape import Shape
 from worldsim.sim.particles.sight import Array
+from worldsim.sim.training.optimise import draw
 from worldsim.sim.training.tracks import Tracks
 
-ROWS = 256  # particles in a batch
-HORIZONS = ((0.15, 1), (0.5, 4), (1.0, 8))  # until this share of the time, roll out this many steps
-CONTEXT_NOISE = 0.05  # pixels
+ROWS = 768  # particles in a batch
+HORIZONS = ((0.5, 1), (1.0, 3))  # until this share of the time, roll out this many steps
+CONTEXT_NOISE = 0.08  # pixels
+STILL_ODDS, LONG_STRIDE = 0.5, 2.0  # a step is drawn by the first plus its pixels moved, up to the second
 MOVED = 0.08  # pixels in a step: less is the encoder's own noise
 
 
@@ -54,13 +56,18 @@ class MotionLesson:
         device = dynamics.walls.device
         self._dynamics = dynamics
         self._latents = torch.from_numpy(tracks.latents(dynamics.lever)).to(device)
-        self._starts = {steps: torch.from_numpy(tracks.runs(steps + 2)).to(device) for _, steps in HORIZONS}
+        strides = np.linalg.norm(np.diff(tracks.poses * [1, 1, dynamics.lever], axis=0), axis=2).max(axis=1)
+        self._starts = {}
+        for _, steps in HORIZONS:
+            rows = tracks.runs(steps + 2)
+            odds = STILL_ODDS + np.minimum(strides[rows + 1], LONG_STRIDE)  # rest is soon learned
+            self._starts[steps] = torch.from_numpy(rows), torch.from_numpy(np.cumsum(odds))
 
     def __call__(self, done: float) -> Tensor:
         dynamics = self._dynamics
         steps = next(steps for until, steps in HORIZONS if done <= until)
-        starts, batch = self._starts[steps], max(8, ROWS // dynamics.design.particles)
-        rows = starts[torch.randint(len(starts), (batch,), device=starts.device)]
+        (starts, odds), batch = self._starts[steps], max(8, ROWS // dynamics.design.particles)
+        rows = starts[draw(odds, batch)].to(self._latents.device)
         truth = [self._latents[rows + step] for step in range(steps + 2)]
         poses = [dynamics.parts(latent)[0] for latent in truth]
         robots = [dynamics.parts(latent)[1] for latent in truth]

@@ -45,6 +45,11 @@ def optimise(
     report(1)
 
 
+def draw(cumulative_odds: Tensor, count: int) -> Tensor:
+    """Random indices, each as likely as its odds."""
+    return torch.searchsorted(cumulative_odds, torch.rand(count, dtype=torch.float64) * cumulative_odds[-1])
+
+
 def _optimisers(module: nn.Module) -> list[torch.optim.Optimizer]:
     """Muon for hidden matrices, and Adam for the rest."""
     layers = (part for part in module.modules() if isinstance(part, nn.Linear))
@@ -56,7 +61,9 @@ def _optimisers(module: nn.Module) -> list[torch.optim.Optimizer]:
     return [adam, torch.optim.Muon(hidden, weight_decay=0.01, adjust_lr_fn="match_rms_adamw")]
 
 
-def _save(path: Path, module: nn.Module, optimisers: list[torch.optim.Optimizer], done: float, step: int) -> None:
+def _save(
+    path: Path, module: nn.Module, optimisers: list[torch.optim.Optimizer], done: float, step: int
+) -> None:
     tensors = {f"module/{name}": value for name, value in module.state_dict().items()}
     for index, optimiser in enumerate(optimisers):
         for weight, state in optimiser.state_dict()["state"].items():

@@ -63,7 +63,9 @@ def train_world(
             description=model.description,
             model=model.design,
             limits=limits,
-            recipe=Recipe(dataset=source.path.name, episodes=used, steps=len(seen.step), minutes=minutes, seed=seed),
+            recipe=Recipe(
+                dataset=source.path.name, episodes=used, steps=len(seen.step), minutes=minutes, seed=seed
+            ),
             scorecard=scorecard,
             weights_sha256=write_arrays(output / WEIGHTS, model.weights),
         )
@@ -88,9 +90,13 @@ def _train(workshop: Workshop, play: Play, seed: int) -> tuple[ParticleModel, Tr
     if not len(seen.runs(needed)) or not len(held_out.runs(needed)):
         raise WorldsimError(f"Too few episodes keep their objects in plain view for {needed} steps on end.")
     weights = stages.train_decoder(workshop, encoder, samples, rng)
-    description = Description(spec=_bounded(play.spec, tracks), task=play.task, effectors=tuple(encoder.effectors))
+    description = Description(
+        spec=_bounded(play.spec, tracks), task=play.task, effectors=tuple(encoder.effectors)
+    )
     count = encoder.count
-    design = Design(particles=count, effector_radii=tuple(encoder.effector_radii), neighbours=min(count - 1, 6))
+    design = Design(
+        particles=count, effector_radii=tuple(encoder.effector_radii), neighbours=min(count - 1, 6)
+    )
     torch.manual_seed(seed)
     step = Step(description, design, encoder.shape)
     stages.train_scorer(workshop, step, seen)
@@ -104,7 +110,9 @@ def _train(workshop: Workshop, play: Play, seed: int) -> tuple[ParticleModel, Tr
 
 def _bounded(spec: Spec, tracks: Tracks) -> Spec:
     """Actions stay within what was played."""
-    spans = zip(spec.action, tracks.action.min(axis=0).tolist(), tracks.action.max(axis=0).tolist(), strict=True)
+    spans = zip(
+        spec.action, tracks.action.min(axis=0).tolist(), tracks.action.max(axis=0).tolist(), strict=True
+    )
     action = tuple(d.model_copy(update={"low": low, "high": high}) for d, low, high in spans)
     return spec.model_copy(update={"action": action})
 

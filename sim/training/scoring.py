@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from worldsim.sim.particles.scorer import Scorer
+from worldsim.sim.training.optimise import draw
 from worldsim.sim.training.tracks import Tracks
 
 BATCH = 192
@@ -26,7 +27,7 @@ class ScoreLesson:
         self._odds = torch.from_numpy(np.cumsum(np.bincount(band)[band] ** -0.8))
 
     def __call__(self, done: float) -> Tensor:
-        rows = torch.searchsorted(self._odds, torch.rand(BATCH, dtype=torch.float64) * self._odds[-1])
+        rows = draw(self._odds, BATCH)
         truth, share = self._shares[rows], self._scorer.share(self._poses[rows].flatten(0, 1))
         # A score at the end of its span may have been clipped, so going further is no error.
         beyond = ((truth == 0) & (share < 0)) | ((truth == 1) & (share > 1))

@@ -51,7 +51,12 @@ def train_encoder(workshop: Workshop, samples: Samples, rng: np.random.Generator
     report(0)
     if not path.exists():
         new = learn_encoder(samples.frames[:600], samples.states[:600], rng)
-        parts = [new.background, new.shape.distances, [e.to_picture for e in new.effectors], new.effector_radii]
+        parts = [
+            new.background,
+            new.shape.distances,
+            [e.to_picture for e in new.effectors],
+            new.effector_radii,
+        ]
         write_arrays(path, {str(index): np.array(part) for index, part in enumerate([*parts, new.count])})
     background, distances, mappings, radii, count = (part for _, part in sorted(load_file(path).items()))
     effectors = [Effector(axes=(2 * i, 2 * i + 1), to_picture=m.tolist()) for i, m in enumerate(mappings)]
@@ -87,10 +92,14 @@ def train_decoder(
     workshop: Workshop, encoder: Encoder, samples: Samples, rng: np.random.Generator
 ) -> dict[str, Array]:
     lesson, seconds = TextureLesson(encoder, *samples, rng), min(0.06 * workshop.left, 40)
-    optimise(lesson, lesson, 0.05, seconds, workshop.folder / "decoder.safetensors", workshop.reporter("Decoder"))
+    optimise(
+        lesson, lesson, 0.05, seconds, workshop.folder / "decoder.safetensors", workshop.reporter("Decoder")
+    )
     layers = [range(encoder.count), range(encoder.count, encoder.count + len(encoder.effectors))]
     order = np.array([*chain(*(layers if lesson.effectors_on_top > 0 else layers[::-1]))])
-    return {f"decoder.{index}": texture for index, texture in enumerate(lesson.baked())} | {"decoder.order": order}
+    return {f"decoder.{index}": texture for index, texture in enumerate(lesson.baked())} | {
+        "decoder.order": order
+    }
 
 
 def train_scorer(workshop: Workshop, step: Step, tracks: Tracks) -> None:
@@ -105,5 +114,5 @@ def train_dynamics(workshop: Workshop, step: Step, shape: Shape, tracks: Tracks,
         dynamics.response.copy_(torch.from_numpy(robot_response(tracks)))
         dynamics.walls.copy_(torch.from_numpy(likely_walls(tracks, shape)))
     dynamics.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
-    optimise(dynamics, MotionLesson(dynamics, tracks), 0.004, seconds, path, workshop.reporter("Dynamics"))
+    optimise(dynamics, MotionLesson(dynamics, tracks), 0.003, seconds, path, workshop.reporter("Dynamics"))
     dynamics.cpu()

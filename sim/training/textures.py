@@ -30,7 +30,7 @@ class TextureLesson(nn.Module):
         self._sides = [texture_side(radius) for radius in radii]
         self.tables = nn.ModuleList(Pyramid(4, side, side) for side in self._sides)
         self.effectors_on_top = nn.Parameter(torch.zeros(1))
-        # Each starts in its typical colour, opaque where the encoder says that it is, and is clear far from there.
+        # Each starts in its typical colour: opaque where the encoder says that it is, and clear elsewhere.
         deepest = table_points(encoder.shape.side).ravel()[encoder.shape.distances.argmin()]
         inside = as_complex(self._poses[:, 0]) + deepest * np.exp(1j * self._poses[:, 0, 2])
         self._colours = [self._typical_colour(places) for places in (inside, *self._effectors.T)]

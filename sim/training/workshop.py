@@ -32,7 +32,9 @@ class Ledger(Record):
 
 
 class Workshop:
-    def __init__(self, folder: Path, ledger: Ledger, seconds: float, began: float, progress: Progress) -> None:
+    def __init__(
+        self, folder: Path, ledger: Ledger, seconds: float, began: float, progress: Progress
+    ) -> None:
         self.folder, self.seconds = folder, seconds
         self._plan, self._progress = ledger.plan, progress
         self._began, self._noted = began - ledger.seconds, time.monotonic()
@@ -56,14 +58,18 @@ class Workshop:
 
 
 @contextmanager
-def open_workshop(output: Path, plan: Plan, seconds: float, began: float, progress: Progress) -> Iterator[Workshop]:
+def open_workshop(
+    output: Path, plan: Plan, seconds: float, began: float, progress: Progress
+) -> Iterator[Workshop]:
     """It is removed once the world is made, and when the data is refused."""
     folder = output / UNFINISHED
     record, is_new = folder / "ledger.json", not output.exists()
     if (output / CONFIG).exists():
         raise WorldsimError(f"{output} already holds a world. Choose another --output.")
     if not record.is_file() and not is_vacant(output):
-        raise WorldsimError(f"{output} holds something other than an unfinished world. Choose another --output.")
+        raise WorldsimError(
+            f"{output} holds something other than an unfinished world. Choose another --output."
+        )
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".lock").acquire(blocking=False)

@@ -15,7 +15,9 @@ from worldsim.sim.catalogue import shipped_worlds
 
 
 def worldsim(*arguments, **environment):
-    screenless = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")}
+    screenless = {
+        k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    }
     command = [sys.executable, "-c", "from worldsim.app.cli import main; main()", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, env=screenless | environment)
 
@@ -27,7 +29,9 @@ def test_without_a_screen_it_records_exports_and_films():
     places = dict(line.split(": ", 1) for line in rest)
     assert "no screen" in first
     dataset = Dataset(places["Dataset"])
-    assert {(episode.origin.world, episode.origin.driver) for episode in dataset} == {("pusht", "scripted play")}
+    assert {(episode.origin.world, episode.origin.driver) for episode in dataset} == {
+        ("pusht", "scripted play")
+    }
     info = json.loads(Path(places["LeRobot export"], "meta", "info.json").read_text())
     with av.open(places["Video"]) as video:
         assert len(list(video.decode(video=0))) == info["total_frames"] == sum(map(len, dataset))

@@ -50,6 +50,8 @@ def test_it_follows_a_turning_block_to_a_fraction_of_a_degree():
 @pytest.mark.parametrize("fault", ["blank", "noise", "unrelated state"])
 def test_pictures_that_it_cannot_explain_are_refused(fault):
     (frames, states), rng = first_pictures(Pucks(), 150), np.random.default_rng(0)
-    frames = {"blank": 0 * frames, "noise": rng.integers(256, size=frames.shape, dtype=np.uint8)}.get(fault, frames)
+    frames = {"blank": 0 * frames, "noise": rng.integers(256, size=frames.shape, dtype=np.uint8)}.get(
+        fault, frames
+    )
     with pytest.raises(WorldsimError, match="fixed camera"):
         learn_encoder(frames, states[::-1], rng)

@@ -38,6 +38,9 @@ def test_a_rollout_replays_from_its_seed_and_a_second_adds_new_episodes():
     dataset = Dataset(path)
     assert [episode.origin.seed for episode in dataset] == [0, 1, 2, 3]
     episode = dataset[3]
-    frames = [scene.reset(seed=3)[0]["pixels"], *(scene.step(a)[0]["pixels"] for a in episode.read("action")[:-1])]
+    frames = [
+        scene.reset(seed=3)[0]["pixels"],
+        *(scene.step(a)[0]["pixels"] for a in episode.read("action")[:-1]),
+    ]
     assert np.array_equal(frames, episode.pixels())
     assert episode.origin.driver == "scripted play"

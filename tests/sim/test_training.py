@@ -55,11 +55,17 @@ def test_a_stopped_training_carries_on_keeps_its_budget_and_learns(play, tmp_pat
         train_world(play, output, minutes=2.5, seed=1)
     before = json.loads((output / ".training" / "ledger.json").read_text())["seconds"]
     began = clock.monotonic()
-    config = train_world(play, output, minutes=2.5, progress=lambda *report: reports.append(report), began=began)
+    config = train_world(
+        play, output, minutes=2.5, progress=lambda *report: reports.append(report), began=began
+    )
 
     assert before + clock.monotonic() - began <= 150
     assert min(done for stage, done in reports if stage == "Dynamics") > 0.4
-    assert sorted(path.name for path in output.iterdir()) == ["preview.png", "weights.safetensors", "world.json"]
+    assert sorted(path.name for path in output.iterdir()) == [
+        "preview.png",
+        "weights.safetensors",
+        "world.json",
+    ]
     assert config.scorecard["iou_16"] > config.scorecard["frozen_iou_16"] + 0.2
     world, scene = make_env(output), Pucks()
     observation, _ = scene.reset(seed=5000)
@@ -73,14 +79,24 @@ def test_a_stopped_training_carries_on_keeps_its_budget_and_learns(play, tmp_pat
 
 def test_the_command_resumes_after_a_kill(play, tmp_path):
     output = tmp_path / "my world"
-    command = [sys.executable, "-c", "from worldsim.app.cli import main; main()", "train", play, "--output", output]
+    command = [
+        sys.executable,
+        "-c",
+        "from worldsim.app.cli import main; main()",
+        "train",
+        play,
+        "--output",
+        output,
+    ]
     with subprocess.Popen([*command, "--minutes", "1"], stderr=subprocess.DEVNULL) as first:
         while first.poll() is None and not (output / ".training" / "decoder.safetensors").exists():
             time.sleep(0.05)
         with pytest.raises(WorldsimError, match="Another training"):
             train_world(play, output)
         first.kill()
-    second = subprocess.run([*command, "--minutes", "0.25", "--json"], capture_output=True, text=True, check=True)
+    second = subprocess.run(
+        [*command, "--minutes", "0.25", "--json"], capture_output=True, text=True, check=True
+    )
     assert json.loads(second.stdout)["world"] == str(output)
     assert all(stage in second.stderr for stage in ("Encoder", "Decoder", "Dynamics", "100%"))
     assert not (output / ".training").exists()
@@ -90,7 +106,9 @@ def test_descent_resumes_with_its_weights_and_its_momentum(tmp_path, clock):
     def fit(checkpoint, report):
         torch.manual_seed(0)
         layer = torch.nn.Linear(8, 8)
-        optimise.optimise(layer, lambda done: (layer(torch.eye(8)) - 1).square().mean(), 0.05, 20, checkpoint, report)
+        optimise.optimise(
+            layer, lambda done: (layer(torch.eye(8)) - 1).square().mean(), 0.05, 20, checkpoint, report
+        )
         return layer(torch.eye(8))
 
     def stop(done):

@@ -72,5 +72,7 @@ def test_both_back_ends_agree():
 def test_a_later_launch_on_the_cpu_needs_no_torch():
     if make_env("pusht").origin.backend != "onnxruntime-cpu":
         pytest.skip("the GPU is faster here")
-    program = "import sys; from worldsim.sim import make_env; make_env().reset(); print('torch' in sys.modules)"
+    program = (
+        "import sys; from worldsim.sim import make_env; make_env().reset(); print('torch' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"

@@ -64,7 +64,13 @@ def test_changing_an_observation_changes_nothing_in_the_world(name):
 
 @pytest.mark.parametrize(
     ("action", "cause"),
-    [([np.nan, 1], "NaN"), ([1, np.inf], "infinity"), ([1, 2, 3], "shape"), ([[1, 2]], "shape"), ("up", "numbers")],
+    [
+        ([np.nan, 1], "NaN"),
+        ([1, np.inf], "infinity"),
+        ([1, 2, 3], "shape"),
+        ([[1, 2]], "shape"),
+        ("up", "numbers"),
+    ],
 )
 def test_a_bad_action_is_named_and_changes_nothing(name, action, cause):
     world = make_env(name)

@@ -1,0 +1,126 @@
+"""How true a learned Push-T world is, judged by its pictures: replays, long runs and its alarm.
+
+python benchmarks/pusht_fidelity.py [--world WORLD] [--demonstrations DATASET]
+"""
+
+import argparse
+from itertools import islice
+
+import numpy as np
+from scipy import ndimage
+
+from worldsim.recorders import Dataset, WorldsimError
+from worldsim.recorders.console import print_table
+from worldsim.sim import make_env
+from worldsim.sim.policies import explorer
+from worldsim.sim.rollout import run
+from worldsim.sim.scenes.pusht import BLOCK_COLOURS, block_mask
+
+UNSEEN = 100_000  # the first seed; the shipped world's play ends far below it
+
+
+def iou(first, second):
+    first, second = block_mask(first), block_mask(second)
+    return (first & second).sum() / max((first | second).sum(), 1)
+
+
+def replayed(world, observation, actions):
+    world.reset(seed=0, options={"observation": observation})
+    return [world.step(action) for action in actions]
+
+
+def replay_table(worlds, takes):
+    """`takes` are pairs of a run's observations and actions."""
+    rows = []
+    for name, world in (worlds | {"frozen picture": None}).items():
+        ious = {16: [], 64: [], -1: []}
+        for observations, actions in takes:
+            pictures = [observations[0]["pixels"]] * len(observations)
+            if world:
+                pictures[1:] = [step[0]["pixels"] for step in replayed(world, observations[0], actions[:-1])]
+            for step in (step for step in ious if step < len(pictures)):
+                ious[step].append(iou(pictures[step], observations[step]["pixels"]))
+        rows.append((name, *(f"{np.mean(series):.3f}" for series in ious.values())))
+    print_table(("Block IoU", "Step 16", "Step 64", "Last step"), rows)
+
+
+def scripted_take(scene, seed):
+    observation, _ = scene.reset(seed=seed)
+    steps = list(islice(run(scene, scene.play(), observation), 201))
+    return [step.observation for step in steps], [step.action for step in steps]
+
+
+def broken(picture, fault, background, rng):
+    picture, mask = picture.copy(), block_mask(picture)
+    if fault == "doubled":
+        shift = np.array(mask.shape) // 2 - np.array(ndimage.center_of_mass(mask), int)
+        mask = mask | np.roll(mask, shift + rng.integers(-28, 29, 2), axis=(0, 1))
+    else:
+        hole = ndimage.binary_dilation(mask)
+        picture[hole] = background[hole]
+        blurred = ndimage.gaussian_filter(mask * 1.0, rng.uniform(2.5, 5))
+        mask = blurred > (np.sort(blurred.ravel())[-mask.sum()] if fault == "melted" else 1)  # keeps its area
+    picture[mask] = BLOCK_COLOURS[0]
+    return picture
+
+
+def raises_alarm(world, observation):
+    try:
+        return world.reset(options={"observation": observation})[1]["alarm"] is not None
+    except WorldsimError:  # refused outright
+        return True
+
+
+def alarm_table(world, takes):
+    rng, middles = np.random.default_rng(0), [observations[100] for observations, _ in takes]
+    background = np.median([moment["pixels"] for moment in middles], axis=0).astype(np.uint8)
+    alarms = {
+        "sound 200-step takes": [
+            raises_alarm(world, seen[0])
+            or any(step[4]["alarm"] for step in replayed(world, seen[0], actions))
+            for seen, actions in takes
+        ],
+        "sound pictures": [raises_alarm(world, moment) for moment in middles],
+    }
+    for fault in ("vanished", "melted", "doubled"):
+        damaged = (
+            moment | {"pixels": broken(moment["pixels"], fault, background, rng)} for moment in middles
+        )
+        alarms[f"pictures, block {fault}"] = [raises_alarm(world, moment) for moment in damaged]
+    print_table(
+        ("Alarms in", "Count", "Share"), [(k, len(v), f"{np.mean(v):.1%}") for k, v in alarms.items()]
+    )
+
+
+def whole_share(world, steps):
+    """The share of pictures in which the block has its first area, within 15%."""
+    checks = []
+    for seed in range(10):
+        observation, _ = world.reset(seed=seed)
+        area = block_mask(observation["pixels"]).sum()
+        for step in islice(run(world, explorer(world), observation), 99, steps, 100):
+            checks.append(abs(block_mask(step.observation["pixels"]).sum() / area - 1) < 0.15)
+    return np.mean(checks)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--world", default="pusht")
+    parser.add_argument("--demonstrations", help="an imported dataset of Push-T demonstrations")
+    options = parser.parse_args()
+    world, scene = make_env(options.world), make_env("physics:pusht")
+    worlds = {options.world: world, "physics, from the picture": scene}
+    if options.demonstrations:
+        episodes = Dataset(options.demonstrations).episodes
+        print(f"{len(episodes)} demonstrations")
+        replay_table(worlds, [([*map(e.observation, range(len(e)))], e.read("action")) for e in episodes])
+    takes = [scripted_take(scene, UNSEEN + index) for index in range(200)]
+    print("\n100 takes of scripted play")
+    replay_table(worlds, takes[:100])
+    print()
+    alarm_table(world, takes)
+    print(f"\nBlock whole over ten runs of 6,000 steps: {whole_share(world, 6000):.1%}")
+
+
+if __name__ == "__main__":
+    main()
