@@ -4,7 +4,7 @@ python benchmarks/pusht_fidelity.py [--world WORLD] [--demonstrations DATASET]
 """
 
 import argparse
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 from scipy import ndimage
@@ -15,7 +15,9 @@ from worldsim.sim import make_env
 from worldsim.sim.policies import explorer
 from worldsim.sim.rollout import run
 from worldsim.sim.scenes.pusht import BLOCK_COLOURS, block_mask
+from worldsim.sim.scenes.pusht_geometry import ARENA, CORNERS
 
+BREACH = 15  # how far outside the arena a corner has gone through the wall
 UNSEEN = 100_000  # the first seed; the shipped world's play ends far below it
 
 
@@ -45,9 +47,14 @@ def replay_table(worlds, takes):
 
 
 def scripted_take(scene, seed):
+    """Also whether it is sound: hard pushes can force the physics' own block through a wall."""
     observation, _ = scene.reset(seed=seed)
-    steps = list(islice(run(scene, scene.play(), observation), 201))
-    return [step.observation for step in steps], [step.action for step in steps]
+    steps, sound = [], True
+    for step in islice(run(scene, scene.play(), observation), 201):
+        corners = scene.block().world(CORNERS).view(float)
+        steps.append(step)
+        sound &= bool(corners.min() > -BREACH and corners.max() < ARENA + BREACH)
+    return ([step.observation for step in steps], [step.action for step in steps]), sound
 
 
 def broken(picture, fault, background, rng):
@@ -106,7 +113,7 @@ def whole_share(world, steps):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--world", default="pusht")
-    parser.add_argument("--demonstrations", help="an imported dataset of Push-T demonstrations")
+    parser.add_argument("--demonstrations", help="Push-T demonstrations, imported with --state 0,1")
     options = parser.parse_args()
     world, scene = make_env(options.world), make_env("physics:pusht")
     worlds = {options.world: world, "physics, from the picture": scene}
@@ -114,11 +121,11 @@ def main():
         episodes = Dataset(options.demonstrations).episodes
         print(f"{len(episodes)} demonstrations")
         replay_table(worlds, [([*map(e.observation, range(len(e)))], e.read("action")) for e in episodes])
-    takes = [scripted_take(scene, UNSEEN + index) for index in range(200)]
+    takes, sound = zip(*(scripted_take(scene, UNSEEN + index) for index in range(200)), strict=True)
     print("\n100 takes of scripted play")
     replay_table(worlds, takes[:100])
     print()
-    alarm_table(world, takes)
+    alarm_table(world, list(compress(takes, sound)))
     print(f"\nBlock whole over ten runs of 6,000 steps: {whole_share(world, 6000):.1%}")
 
 

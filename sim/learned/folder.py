@@ -22,8 +22,10 @@ class Limits(Record):
     """Where the play ended. Past these the world raises its alarm."""
 
     lead: float  # the farthest that an action was from the robot's state, in any dimension
-    overlap: float  # pixels by which things overlap in sound rollouts
-    fit: float  # the least share of a sound picture that the encoder explains
+    overlaps: tuple[
+        float, ...
+    ]  # pixels, with each effector, the side walls, the end walls and each neighbour
+    fit: float  # the least share of a sound picture that the model paints back
 
 
 class Recipe(Record):
@@ -52,6 +54,8 @@ class WorldConfig(Record):
             raise ValueError("the effectors must share out the state and the action between them")
         if len(spec.cameras) > 1 or len(effectors) != len(self.model.effector_radii):
             raise ValueError("a particle model has one camera, and one radius for each effector")
+        if len(self.limits.overlaps) != self.model.edges:
+            raise ValueError(f"limits.overlaps must hold {self.model.edges} numbers")
         return self
 
 

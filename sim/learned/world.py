@@ -1,5 +1,6 @@
 """A learned world: encode one picture, then denoise the next latent and decode it, step after step."""
 
+from operator import le
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from worldsim.sim.learned.folder import CONFIG, WEIGHTS, read_config, read_weigh
 from worldsim.sim.particles.model import ParticleModel
 from worldsim.sim.world import View, World
 
-LEAST_START_FIT = 0.6  # a picture that the encoder explains less well is of something else
+LEAST_START_FIT = 0.6  # a picture that the model paints back less well is of something else
 
 
 class Moment(NamedTuple):
@@ -51,7 +52,7 @@ class LearnedWorld(World):
         latent, fit = self._model.encode(frames[0], state)
         if fit < LEAST_START_FIT:
             raise WorldsimError(
-                f"This world cannot start from that picture: its objects match only {fit:.0%} of it. "
+                f"This world cannot start from that picture: it can paint back only {fit:.0%} of what is in it. "
                 "It needs the same camera, background and objects as it was trained on."
             )
         return latent, fit
@@ -66,10 +67,11 @@ class LearnedWorld(World):
         limits, window = self.config.limits, self._now.window
         noise = self.np_random.standard_normal(self._noise_shape, np.float32)
         following, readings = self._backend.run((window, action[None], noise))
-        score, overlap = readings[0].tolist()
+        score, *overlaps = readings[0].tolist()
         pairs = zip(action.tolist(), self._state(window[0, 1]).tolist(), strict=True)
         too_far = max(abs(target - state) for target, state in pairs) > limits.lead
-        alarm: Alarm = ("action" if too_far else None) if overlap <= limits.overlap else "picture"
+        sound = all(map(le, overlaps, limits.overlaps))
+        alarm: Alarm = "picture" if not sound else "action" if too_far else None
         self._now = Moment(following, score, alarm)
 
     def _view(self) -> View:

@@ -50,7 +50,7 @@ class Dynamics(nn.Module):
         super().__init__()
         self.design, self.lever, self.size = design, shape.lever, 2 * len(effectors)
         self.fields = Fields(shape, design.effector_radii, design.neighbours > 0)
-        self.edges, width = len(effectors) + 2 + design.neighbours, design.width
+        self.edges, width = design.edges, design.width
         # The robot's next state, as weights on its last two states and actions. Least squares finds them.
         self.register_buffer("response", torch.zeros(4, self.size))
         self.bends = nn.Parameter(torch.zeros(design.rounds - 1, 3))  # of its path within a step

@@ -12,7 +12,7 @@ from worldsim.sim.particles.decoder import Decoder, Texture
 from worldsim.sim.particles.design import Design
 from worldsim.sim.particles.encoder import Encoder
 from worldsim.sim.particles.shape import Shape
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.particles.sight import Array, foreground
 
 if TYPE_CHECKING:
     from worldsim.sim.particles.step import Step
@@ -49,9 +49,13 @@ class ParticleModel:
         return step.eval().requires_grad_(False)
 
     def encode(self, frame: Frame, state: Array) -> tuple[Array, float]:
-        """The latent of a picture at rest, and how well it explains the picture, from 0 to 1."""
-        track = self.encoder.encode(frame[None], state[None])
-        return pack(track.poses[0], state, state, self.encoder.shape.lever), float(track.fit[0])
+        """The latent of a picture at rest, and the share of the things in it that decoding paints back."""
+        poses = self.encoder.encode(frame[None], state[None]).poses[0]
+        latent = pack(poses, state, state, self.encoder.shape.lever)
+        painted = self.decode(latent)
+        wrong = foreground(frame, painted)
+        things = foreground(np.stack([frame, painted]), self.encoder.background).max(axis=0)
+        return latent, 1 - float(wrong.sum() / max(np.maximum(things, wrong).sum(), 1))
 
     def decode(self, latent: Array) -> Frame:
         values, lever = (

@@ -27,7 +27,8 @@ class Step(nn.Module):
     def forward(self, window: Tensor, action: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         """Slide the (batch, 2, latent) window on by one. Noise is (batch × particle, 3).
 
-        Also gives (batch, 2): the score, and the deepest overlap between things in pixels.
+        Also gives (batch, 1 + edge): the score, then how many pixels the particles overlap each
+        effector, the walls and their neighbours.
         """
         batch, (older, newer) = len(window), window.unbind(dim=1)
         proposal = self.dynamics.propose(older, newer, action)
@@ -37,6 +38,6 @@ class Step(nn.Module):
         # Whole turns are taken off, so that angles keep their precision in a run of any length.
         turn = tau * self.dynamics.lever
         turns = (latent * (self.arcs / turn)).round() * turn
-        overlap = -proposal.gaps.reshape(batch, -1).amin(dim=1, keepdim=True)
+        overlaps = -proposal.gaps.reshape(batch, -1, self.dynamics.edges).amin(dim=1)
         window = torch.stack([newer, latent], dim=1) - turns[:, None]
-        return window, torch.cat([self.scorer(poses), overlap], dim=1)
+        return window, torch.cat([self.scorer(poses), overlaps], dim=1)

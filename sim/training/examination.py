@@ -1,4 +1,4 @@
-"""Measuring a new model on play that it never saw: its scorecard, and the limits of its alarm."""
+"""Measuring a new model on play that it never saw, for its scorecard."""
 
 from typing import NamedTuple
 
@@ -6,23 +6,20 @@ import numpy as np
 import torch
 
 from worldsim.recorders.spec import Frame
-from worldsim.sim.learned.folder import Limits
 from worldsim.sim.particles.encoder import Encoder
 from worldsim.sim.particles.model import ParticleModel
 from worldsim.sim.particles.sight import Array, foreground, pixel_centres
 from worldsim.sim.training.play import Play
 from worldsim.sim.training.tracks import Tracks
 
-SCORED_STEP, TAKE = 64, 200
+SCORED_STEP = 64
 MOST_RUNS = 100
-FALSE_ALARMS = 0.02  # of sound takes
 
 
 class Rollouts(NamedTuple):
     rows: Array  # (run,) at which each began
     latents: Array  # (step, run, latent)
     scores: Array  # (step, run)
-    overlaps: Array
 
 
 def roll_out(model: ParticleModel, tracks: Tracks, steps: int) -> Rollouts:
@@ -38,17 +35,15 @@ def roll_out(model: ParticleModel, tracks: Tracks, steps: int) -> Rollouts:
         window, readings = network(
             window, action, torch.randn(len(rows) * model.design.particles, 3, generator=noise)
         )
-        history.append((window[:, 1].numpy(), *readings.numpy().T))
+        history.append((window[:, 1].numpy(), readings[:, 0].numpy()))
     return Rollouts(rows, *map(np.stack, zip(*history, strict=True)))
 
 
-def examine(
-    model: ParticleModel, play: Play, seen: Tracks, held_out: Tracks
-) -> tuple[dict[str, float], Limits]:
-    short, takes = roll_out(model, held_out, SCORED_STEP), roll_out(model, held_out, TAKE)
-    steps = len(short.latents)
+def examine(model: ParticleModel, play: Play, held_out: Tracks) -> dict[str, float]:
+    rollouts = roll_out(model, held_out, SCORED_STEP)
+    steps = len(rollouts.latents)
     ious, frozen, errors = [], [], []
-    for row, latent in zip(short.rows, short.latents[-1], strict=True):
+    for row, latent in zip(rollouts.rows, rollouts.latents[-1], strict=True):
         first, (truth, state) = (
             play.moment(held_out.episode[row], held_out.step[row] + n) for n in (0, steps)
         )
@@ -56,20 +51,15 @@ def examine(
         ious.append(_overlap(_objects(model.encoder, picture, latent[model.state_at]), true_mask))
         frozen.append(_overlap(_objects(model.encoder, *first), true_mask))
         errors.append(np.mean(np.square(picture.astype(float) - truth)))
-    true_scores = held_out.score[short.rows + np.arange(steps)[:, None]]
+    true_scores = held_out.score[rollouts.rows + np.arange(steps)[:, None]]
     scorecard = {
         f"iou_{steps}": np.mean(ious),
         f"frozen_iou_{steps}": np.mean(frozen),
         f"psnr_{steps}": np.mean(10 * np.log10(255**2 / np.maximum(errors, 0.1))),
-        "score_error": np.abs(short.scores - true_scores).mean(),
+        "score_error": np.abs(rollouts.scores - true_scores).mean(),
         "episodes": len(ious),
     }
-    limits = Limits(
-        lead=np.abs(seen.action - seen.state).max(),
-        overlap=np.quantile(takes.overlaps.max(axis=0), 1 - FALSE_ALARMS, method="higher") + 0.5,
-        fit=np.quantile(held_out.fit[held_out.sound], FALSE_ALARMS / 2) - 0.02,
-    )
-    return {name: round(float(value), 3) for name, value in scorecard.items()}, limits
+    return {name: round(float(value), 3) for name, value in scorecard.items()}
 
 
 def _objects(encoder: Encoder, frame: Frame, state: Array) -> Array:

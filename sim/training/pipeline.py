@@ -19,6 +19,7 @@ from worldsim.sim.particles.model import ParticleModel, pack
 from worldsim.sim.particles.sight import Array
 from worldsim.sim.particles.step import Step
 from worldsim.sim.training import stages
+from worldsim.sim.training.calibration import calibrate
 from worldsim.sim.training.examination import examine
 from worldsim.sim.training.motion import HORIZONS
 from worldsim.sim.training.play import Play
@@ -57,7 +58,7 @@ def train_world(
         model, seen, held_out = _train(workshop, play, seed)
         report = workshop.reporter("Scorecard")
         report(0)
-        scorecard, limits = examine(model, play, seen, held_out)
+        scorecard, limits = examine(model, play, held_out), calibrate(model, play, seen, held_out)
         used = len(np.unique(seen.episode))
         config = WorldConfig(
             description=model.description,
