@@ -14,7 +14,7 @@ from toy_scene import DESCRIPTION, Pucks
 from worldsim.recorders import Dataset, WorldsimError
 from worldsim.sim import make_env
 from worldsim.sim.rollout import record_rollouts
-from worldsim.sim.training import optimise, stages, workshop
+from worldsim.sim.training import motion, optimise, stages, workshop
 from worldsim.sim.training.pipeline import train_world
 
 
@@ -23,7 +23,7 @@ def play(tmp_path_factory):
     folder = tmp_path_factory.mktemp("play")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WORLDSIM_HOME", str(folder))
-        return record_rollouts(Pucks(), "play", "pucks", episodes=120, steps=20)[0]
+        return record_rollouts(Pucks(), "play", "pucks", episodes=100, steps=66)[0]
 
 
 @pytest.fixture
@@ -40,7 +40,8 @@ class Stop(Exception):
     pass
 
 
-def test_a_stopped_training_carries_on_keeps_its_budget_and_learns(play, tmp_path, clock):
+def test_a_stopped_training_carries_on_keeps_its_budget_and_learns(play, tmp_path, clock, monkeypatch):
+    monkeypatch.setattr(motion, "ROWS", 192)  # small batches keep the test short
     output, reports = tmp_path / "world", []
 
     def stop_half_way(stage, done):
@@ -66,7 +67,7 @@ def test_a_stopped_training_carries_on_keeps_its_budget_and_learns(play, tmp_pat
         "weights.safetensors",
         "world.json",
     ]
-    assert config.scorecard["iou_16"] > config.scorecard["frozen_iou_16"] + 0.2
+    assert config.scorecard["iou_64"] > config.scorecard["frozen_iou_64"] + 0.2
     world, scene = make_env(output), Pucks()
     observation, _ = scene.reset(seed=5000)
     world.reset(options={"observation": observation})
