@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
+from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from worldsim.recorders.errors import WorldsimError
+from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.files import Record, read_record, whole_file
 from worldsim.sim.description import Description
 from worldsim.sim.particles.design import Design
@@ -75,7 +77,13 @@ def read_weights(folder: Path, config: WorldConfig) -> dict[str, NDArray[Any]]:
     content = path.read_bytes()
     if hashlib.sha256(content).hexdigest() != config.weights_sha256:
         raise WorldsimError(f"The weights file {path} is damaged: its checksum is not the one in {CONFIG}.")
-    return load(content)
+    try:
+        weights = load(content)
+    except (SafetensorError, KeyError) as error:  # the second is a type of number that NumPy lacks
+        raise WorldsimError(f"Cannot read the weights file {path}: {one_line(error)}") from error
+    if faulty := [name for name, array in weights.items() if not np.isfinite(array).all()]:
+        raise WorldsimError(f"The weights file {path} holds NaN or infinity, in {faulty[0]!r}.")
+    return weights
 
 
 def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> str:

@@ -1,5 +1,6 @@
 """The shipped world, judged by its pixels against the physics, on seeds that it never saw."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -125,3 +126,19 @@ def test_a_broken_picture_is_caught(world, demonstrations, fault):
         except WorldsimError:
             alarm = "picture"
         assert alarm == "picture"
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_block_that_leaves_the_picture_in_play_raises_the_alarm(world, axis):
+    """Unless the wall pushes it back in within the step."""
+    caught = []
+    for seed, place in enumerate([*range(-30, 8), *range(88, 126), 500]):
+        observation, _ = world.reset(seed=seed)
+        mark = world.snapshot()
+        window = mark.inner.window.copy()
+        window[..., axis] = place
+        world.restore(replace(mark, inner=mark.inner._replace(window=window)))
+        after, *_, info = world.step(observation["agent_pos"])
+        if block_mask(after["pixels"]).sum() < 0.7 * block_mask(observation["pixels"]).sum():
+            caught.append(info["alarm"] == "picture")
+    assert len(caught) > 30 and all(caught)

@@ -1,12 +1,17 @@
 """Opening a world's folder, sound or not."""
 
+import hashlib
 import json
+import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save
 
 from worldsim.recorders import WorldsimError
 from worldsim.sim import make_env
@@ -31,7 +36,20 @@ def flip_a_bit(path):
     path.write_bytes(content)
 
 
+def resign(folder, content):
+    """Weights that are wrong, under the right checksum."""
+    (folder / "weights.safetensors").write_bytes(content)
+    edit(folder, lambda config: config.update(weights_sha256=hashlib.sha256(content).hexdigest()))
+
+
+def without(folder, name):
+    return {key: value for key, value in load_file(folder / "weights.safetensors").items() if key != name}
+
+
 DAMAGE = {
+    "Cannot read the weights": lambda folder: resign(folder, b"not weights"),
+    "step.dynamics.aim": lambda folder: resign(folder, save(without(folder, "step.dynamics.aim"))),
+    "NaN": lambda folder: resign(folder, save(without(folder, "starts") | {"starts": np.array([np.nan])})),
     "checksum": lambda folder: flip_a_bit(folder / "weights.safetensors"),
     "damaged": lambda folder: (folder / "weights.safetensors").write_bytes(b""),
     "missing": lambda folder: (folder / "weights.safetensors").unlink(),
@@ -76,3 +94,20 @@ def test_a_later_launch_on_the_cpu_needs_no_torch():
         "import sys; from worldsim.sim import make_env; make_env().reset(); print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
+
+
+def test_a_world_of_version_1_plays_as_it_did():
+    """It was trained for two minutes on `toy_scene`."""
+    folder = Path(__file__).with_name("version_1")
+    world = make_env(folder)
+    world.reset(seed=1)
+    for place in np.linspace(-0.1, 0.1, 12):
+        picture = world.step([place, place, -place, place / 2])[0]["pixels"]
+    expected = cv2.imread(str(folder / "after_12_steps.png"))[..., ::-1]
+    assert np.abs(picture.astype(int) - expected).mean() < 0.2
+
+
+def test_the_manuals_example_runs(capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "worlds.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
+    assert capsys.readouterr().out.startswith("(96, 96, 3) [")
