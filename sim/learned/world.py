@@ -52,7 +52,7 @@ class LearnedWorld(World):
         latent, fit = self._model.encode(frames[0], state)
         if fit < LEAST_START_FIT:
             raise WorldsimError(
-                f"This world cannot start from that picture: it can paint back only {fit:.0%} of what is in it. "
+                f"This world cannot start from that picture: it can paint back only {fit:.0%} of it. "
                 "It needs the same camera, background and objects as it was trained on."
             )
         return latent, fit

@@ -13,6 +13,7 @@ from worldsim.sim.particles.sight import Array, Footprints, Points, Sight, as_co
 
 HIDDEN_MARGIN = 1.2  # pixels round an effector, for its blurred edge
 _TURNS = np.linspace(-np.pi, np.pi, 24, endpoint=False, dtype=np.float32)
+_TOLERANCES = (2.0, 1.0, 0.7, 0.7, 0.7)  # pixels, for each step of a fit
 
 
 class Track(NamedTuple):
@@ -41,6 +42,18 @@ class Encoder:
         sight = self.look(frames, states)
         return self._judged(self._first(sight), sight.body, states)
 
+    def search(self, frame: Frame, state: Array) -> Array:
+        """(particle, 3) in one picture. It fits from every turn, since a half-hidden shape can mislead."""
+        first = self.encode(frame[None], state[None])
+        states = np.repeat(state[None], len(_TURNS), axis=0)
+        sight = self.look(np.repeat(frame[None], len(_TURNS), axis=0), states)
+        poses = np.repeat(first.poses, len(_TURNS), axis=0)
+        poses[..., 2] += _TURNS[:, None]
+        owner, member = self._owners(sight.edge, as_complex(poses))
+        poses = self._refined(sight.edge.at, owner, member, poses, (4.0, 4.0, 3.0, *_TOLERANCES))
+        fits = self._judged(poses, sight.body, states).fit
+        return np.asarray(poses[fits.argmax()] if fits.max() > first.fit[0] + 0.05 else first.poses[0])
+
     def track(self, sights: Sequence[Sight], states: Sequence[Array]) -> list[Track]:
         """Several clips at once. In each, a particle keeps its identity and its angle never jumps."""
         body, edge = (side_by_side(part) for part in zip(*sights, strict=True))
@@ -67,12 +80,21 @@ class Encoder:
     def _follow(self, sight: Sight, before: Array, rounds: int) -> Array:
         """(frame, particle, 3) poses, from ones that are near."""
         centres = self._share_out(sight.body, as_complex(before), rounds)
-        owner = _nearest(sight.edge.at, centres)
-        member = (owner[:, None] == np.arange(self.count)[:, None]) & sight.edge.real[:, None]
-        member = member.astype(np.float32)  # (frame, particle, point)
+        owner, member = self._owners(sight.edge, centres)
         poses = self._best_guess(sight.edge.at[:, ::3], owner[:, ::3], member[..., ::3], before, centres)
-        for tolerance in (2.0, 1.0, 0.7, 0.7, 0.7):
-            poses = poses + self._correction(sight.edge.at, owner, member, poses, tolerance)
+        return self._refined(sight.edge.at, owner, member, poses, _TOLERANCES)
+
+    def _owners(self, edge: Points, centres: Array) -> tuple[Array, Array]:
+        """Each point's particle, and the same as (frame, particle, point) weights."""
+        owner = _nearest(edge.at, centres)
+        member = (owner[:, None] == np.arange(self.count)[:, None]) & edge.real[:, None]
+        return owner, member.astype(np.float32)
+
+    def _refined(
+        self, edge: Array, owner: Array, member: Array, poses: Array, tolerances: Sequence[float]
+    ) -> Array:
+        for tolerance in tolerances:
+            poses = poses + self._correction(edge, owner, member, poses, tolerance)
         return poses
 
     def _share_out(self, body: Points, centres: Array, rounds: int) -> Array:

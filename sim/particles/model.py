@@ -50,8 +50,7 @@ class ParticleModel:
 
     def encode(self, frame: Frame, state: Array) -> tuple[Array, float]:
         """The latent of a picture at rest, and the share of the things in it that decoding paints back."""
-        poses = self.encoder.encode(frame[None], state[None]).poses[0]
-        latent = pack(poses, state, state, self.encoder.shape.lever)
+        latent = pack(self.encoder.search(frame, state), state, state, self.encoder.shape.lever)
         painted = self.decode(latent)
         wrong = foreground(frame, painted)
         things = foreground(np.stack([frame, painted]), self.encoder.background).max(axis=0)

@@ -132,7 +132,7 @@ def test_a_broken_picture_is_caught(world, demonstrations, fault):
 def test_a_block_that_leaves_the_picture_in_play_raises_the_alarm(world, axis):
     """Unless the wall pushes it back in within the step."""
     caught = []
-    for seed, place in enumerate([*range(-30, 8), *range(88, 126), 500]):
+    for seed, place in enumerate([*range(-40, 8), *range(88, 136), 500]):
         observation, _ = world.reset(seed=seed)
         mark = world.snapshot()
         window = mark.inner.window.copy()
