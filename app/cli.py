@@ -4,6 +4,7 @@ from typer import Context
 
 from worldsim.app.commands.datasets import datasets
 from worldsim.app.commands.doctor import doctor
+from worldsim.app.commands.eval_world import eval_world
 from worldsim.app.commands.gui import gui
 from worldsim.app.commands.import_data import import_data
 from worldsim.app.commands.rollout import rollout
@@ -17,6 +18,7 @@ app.command()(datasets)
 app.command("import")(import_data)
 app.command()(rollout)
 app.command()(train)
+app.command("eval-world")(eval_world)
 app.command()(worlds)
 app.command()(doctor)
 

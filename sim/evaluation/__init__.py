@@ -1,0 +1,1 @@
+"""Judging a world against recorded episodes, through the `World` interface alone."""

@@ -1,0 +1,74 @@
+"""How alike two pictures are. Each measure takes two uint8 frames, and averages over their channels."""
+
+import math
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from worldsim.recorders.spec import Frame
+from worldsim.sim.particles.sight import Array, foreground
+
+LEAST_MSE = 0.1 / 255**2  # so that equal pictures get a PSNR that can be averaged: 58.1 dB
+SSIM_WINDOW, SSIM_SIGMA, SSIM_C1, SSIM_C2 = 11, 1.5, (0.01 * 255) ** 2, (0.03 * 255) ** 2
+UIQI_WINDOW = 8
+
+
+def mse(first: Frame, second: Frame) -> float:
+    """For pixels from 0 to 1."""
+    return cv2.norm(first, second, cv2.NORM_L2SQR) / first.size / 255**2
+
+
+def psnr(first: Frame, second: Frame) -> float:
+    return -10 * math.log10(max(mse(first, second), LEAST_MSE))
+
+
+def ssim(first: Frame, second: Frame) -> float:
+    """Wang, Bovik, Sheikh and Simoncelli (2004). NaN for a picture smaller than the window."""
+
+    def mean(values: Array) -> Array:
+        return cv2.GaussianBlur(values, (SSIM_WINDOW, SSIM_WINDOW), SSIM_SIGMA)
+
+    agreement, level, covariance, variance = _moments(first, second, mean)
+    index = (agreement + SSIM_C1) * (covariance + SSIM_C2) / ((level + SSIM_C1) * (variance + SSIM_C2))
+    return _mean_inside(index, SSIM_WINDOW)
+
+
+def uiqi(first: Frame, second: Frame) -> float:
+    """Wang and Bovik (2002). Two flat windows are judged by level alone, and two black ones agree."""
+
+    def mean(values: Array) -> Array:
+        return cv2.blur(values, (UIQI_WINDOW, UIQI_WINDOW))
+
+    # Sums of whole numbers over 64 are exact in float64, so a flat window's variance is exactly 0.
+    agreement, level, covariance, variance = _moments(first, second, mean)
+    return _mean_inside(_ratio(agreement, level) * _ratio(covariance, variance), UIQI_WINDOW)
+
+
+def things(frame: Frame, background: Frame) -> Array:
+    """The mask of what stands out from a fixed camera's usual picture."""
+    return foreground(frame, background) > 0.5
+
+
+def overlap(first: Array, second: Array) -> float:
+    """Intersection over union of two masks. NaN where both are empty."""
+    union = np.count_nonzero(first | second)
+    return float(np.count_nonzero(first & second) / union) if union else math.nan
+
+
+def _moments(first: Frame, second: Frame, mean: Callable[[Array], Array]) -> tuple[Array, ...]:
+    """By window: twice the means' product, their squares' sum, twice the covariance, the variances' sum."""
+    x, y = first.astype(np.float64), second.astype(np.float64)
+    mean_x, mean_y = mean(x), mean(y)
+    agreement, level = 2 * mean_x * mean_y, mean_x**2 + mean_y**2
+    return agreement, level, mean(2 * x * y) - agreement, mean(x * x + y * y) - level
+
+
+def _ratio(above: Array, below: Array) -> Array:
+    return np.asarray(np.divide(above, below, out=np.ones_like(above), where=below > 0))
+
+
+def _mean_inside(index: Array, window: int) -> float:
+    """Over the windows that lie wholly in the picture."""
+    inside = slice(window // 2, -((window - 1) // 2))
+    return float(index[inside, inside].mean()) if min(index.shape[:2]) >= window else math.nan
