@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what Qt and OpenCV need from a Linux system. Where that takes a password, it prints the command.
+# Installs what Qt, OpenCV and MuJoCo need from a Linux system. Where that takes a password, it prints the command.
 set -euo pipefail
 [ "$(uname)" = Linux ] || exit 0
 PATH=$PATH:/sbin:/usr/sbin
@@ -20,6 +20,7 @@ libxcb-randr.so.0 libxcb-randr0 libxcb libxcb
 libxcb-sync.so.1 libxcb-sync1 libxcb libxcb
 libxcb-xfixes.so.0 libxcb-xfixes0 libxcb libxcb
 ${WITH_TEST_TOOLS:+Xvfb xvfb xorg-x11-server-Xvfb xorg-server-xvfb
+libEGL_mesa.so.0 libegl-mesa0 mesa-libEGL mesa
 xdotool xdotool xdotool xdotool}"
 
 if command -v apt-get >/dev/null; then

@@ -14,7 +14,7 @@ from worldsim.sim.learned.folder import CONFIG, PREVIEW, read_config
 if TYPE_CHECKING:
     from worldsim.sim.world import World
 
-SCENES = {"physics:pusht": "worldsim.sim.scenes.pusht:PushT"}
+SCENES = {"physics:pusht": "worldsim.sim.scenes.pusht:PushT", "physics:arm": "worldsim.sim.scenes.arm:Arm"}
 
 
 class WorldEntry(NamedTuple):
@@ -36,9 +36,21 @@ def list_worlds() -> list[WorldEntry]:
             entries.append(WorldEntry(name, "learned", config.description.task, picture, config.scorecard))
     twins = {f"physics:{entry.name}": entry for entry in entries}
     for name in SCENES:
-        task, picture = (twins[name].task, twins[name].picture) if name in twins else ("", None)
+        if scene_folder(name).is_dir():
+            task, picture = scene_task(name), scene_folder(name) / PREVIEW
+        else:
+            task, picture = (twins[name].task, twins[name].picture) if name in twins else ("", None)
         entries.append(WorldEntry(name, "physics", task, picture, {}))
     return entries
+
+
+def scene_folder(name: str) -> Path:
+    """A scene's own files. One that has none is listed with its learned twin's task and picture."""
+    return Path(assets.__file__).with_name("scenes") / name.removeprefix("physics:")
+
+
+def scene_task(name: str) -> str:
+    return (scene_folder(name) / "task.txt").read_text(encoding="utf-8").strip()
 
 
 def shipped_worlds() -> dict[str, Path]:

@@ -38,8 +38,8 @@ def test_without_a_screen_it_records_exports_and_films():
 
 
 def test_worlds_lists_scorecards():
-    pusht, scene = json.loads(worldsim("worlds", "--json").stdout)
-    assert (pusht["name"], scene["name"]) == ("pusht", "physics:pusht")
+    pusht, *scenes = json.loads(worldsim("worlds", "--json").stdout)
+    assert [entry["name"] for entry in (pusht, *scenes)] == ["pusht", "physics:pusht", "physics:arm"]
     assert pusht["scorecard"]["iou_64"] > pusht["scorecard"]["frozen_iou_64"]
     assert "iou_64" in worldsim("worlds").stdout
 

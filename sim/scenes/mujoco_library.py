@@ -1,0 +1,40 @@
+"""MuJoCo, which is an optional extra, and the OpenGL context that it draws in."""
+
+import atexit
+import os
+import sys
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from worldsim.recorders.errors import WorldsimError, one_line
+
+__all__ = ["gl_context", "mujoco", "no_opengl"]
+
+
+def no_opengl(error: Exception) -> WorldsimError:
+    if chosen := os.environ.get("MUJOCO_GL"):
+        fix = f"Unset MUJOCO_GL, which is {chosen!r}."
+    elif sys.platform == "linux":
+        fix = "On Debian or Ubuntu, run: sudo apt install libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri"
+    else:
+        fix = "Update the graphics driver."
+    return WorldsimError(f"MuJoCo cannot start OpenGL ({one_line(error)}). {fix}")
+
+
+try:
+    import mujoco
+except ModuleNotFoundError:
+    raise WorldsimError(f"This scene needs MuJoCo. Run: {sys.executable} -m pip install mujoco") from None
+except (AttributeError, RuntimeError) as error:  # importing it loads the library that MUJOCO_GL names
+    raise no_opengl(error) from error
+
+
+@cache
+def gl_context() -> Any:
+    """One for the process, so that freeing a scene's buffers cannot free another's of the same number."""
+    os.environ.setdefault("LP_NUM_THREADS", "0")  # on pictures this small, Mesa's threads only add work
+    own_choice = sys.platform != "linux" or os.environ.get("MUJOCO_GL")  # on Linux, that needs a screen
+    context = (mujoco if own_choice else import_module("mujoco.egl")).GLContext(1, 1)
+    atexit.register(context.free)
+    return context
