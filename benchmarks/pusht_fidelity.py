@@ -78,15 +78,16 @@ def raises_alarm(world, observation):
         return True
 
 
+def take_raises_alarm(world, observations, actions):
+    start = observations[0]
+    return raises_alarm(world, start) or any(step[4]["alarm"] for step in replayed(world, start, actions))
+
+
 def alarm_table(world, takes):
     rng, middles = np.random.default_rng(0), [observations[100] for observations, _ in takes]
     background = np.median([moment["pixels"] for moment in middles], axis=0).astype(np.uint8)
     alarms = {
-        "sound 200-step takes": [
-            raises_alarm(world, seen[0])
-            or any(step[4]["alarm"] for step in replayed(world, seen[0], actions))
-            for seen, actions in takes
-        ],
+        "sound 200-step takes": [take_raises_alarm(world, *take) for take in takes],
         "sound pictures": [raises_alarm(world, moment) for moment in middles],
     }
     for fault in ("vanished", "melted", "doubled"):
@@ -120,7 +121,9 @@ def main():
     if options.demonstrations:
         episodes = Dataset(options.demonstrations).episodes
         print(f"{len(episodes)} demonstrations")
-        replay_table(worlds, [([*map(e.observation, range(len(e)))], e.read("action")) for e in episodes])
+        takes = [([*map(e.observation, range(len(e)))], e.read("action")) for e in episodes]
+        replay_table(worlds, takes)
+        print(f"With an alarm: {sum(take_raises_alarm(world, *take) for take in takes)}")
     takes, sound = zip(*(scripted_take(scene, UNSEEN + index) for index in range(200)), strict=True)
     print("\n100 takes of scripted play")
     replay_table(worlds, takes[:100])

@@ -46,14 +46,19 @@ def main():
     print(f"Back end: {ours.origin.backend}")
     print_table(("World", "µs a step", "Steps a second", "Ratio"), rows)
 
-    ours.reset(seed=0)
-    endless, rows = cycle(actions), []
-    for first, skipped in ((60, 60), (LONG_RUN, LONG_RUN - 60 - 3000)):
-        microseconds(ours, list(islice(endless, skipped)))
-        blocks = [microseconds(ours, list(islice(endless, STEPS))) for _ in range(10)]
-        rows.append(
-            (first, f"{statistics.median(blocks):.0f}", f"{psutil.Process().memory_info().rss / 2**20:.1f}")
-        )
+    worlds, memory = {60: ours, LONG_RUN: make_env("pusht")}, {}
+    for age, world in worlds.items():
+        world.reset(seed=0)
+        for action in islice(cycle(actions), age):
+            world.step(action)
+        memory[age] = psutil.Process().memory_info().rss / 2**20
+    marks = {age: world.snapshot() for age, world in worlds.items()}
+    times = {age: [] for age in worlds}
+    for _ in range(30):  # in turns, since the machine's own speed drifts
+        for age, world in worlds.items():
+            world.restore(marks[age])
+            times[age].append(microseconds(world, actions))
+    rows = [(age, f"{statistics.median(times[age]):.0f}", f"{memory[age]:.1f}") for age in worlds]
     print()
     print_table(("From step", "µs a step", "Memory, MiB"), rows)
 
