@@ -8,7 +8,7 @@ import numpy as np
 
 from worldsim.recorders import Camera
 from worldsim.recorders.spec import Frame
-from worldsim.sim.scenes.mujoco_library import gl_context, mujoco, no_opengl
+from worldsim.sim.scenes.mujoco_library import drawing, mujoco, no_opengl
 
 
 class Cameras:
@@ -19,8 +19,8 @@ class Cameras:
         model.vis.global_.offwidth = max(camera.width for camera in cameras)
         model.vis.global_.offheight = max(camera.height for camera in cameras)
         try:
-            gl_context().make_current()
-            self._buffers = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+            with drawing():
+                self._buffers = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         except Exception as error:  # each missing library fails in a way of its own
             raise no_opengl(error) from error
         weakref.finalize(self, _free, self._buffers).atexit = False  # by then OpenGL may be gone
@@ -29,9 +29,9 @@ class Cameras:
         self._eye.type = mujoco.mjtCamera.mjCAMERA_FIXED
 
     def frames(self, data: Any) -> list[Frame]:
-        gl_context().make_current()
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._buffers)
-        return [self._frame(data, camera) for camera in self._cameras]
+        with drawing():
+            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._buffers)
+            return [self._frame(data, camera) for camera in self._cameras]
 
     def _frame(self, data: Any, camera: Camera) -> Frame:
         self._eye.fixedcamid = self._model.camera(camera.name).id
@@ -46,5 +46,5 @@ class Cameras:
 
 
 def _free(buffers: Any) -> None:
-    gl_context().make_current()
-    buffers.free()
+    with drawing():
+        buffers.free()

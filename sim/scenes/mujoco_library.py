@@ -3,13 +3,22 @@
 import atexit
 import os
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any
 
+from packaging.version import Version
+
 from worldsim.recorders.errors import WorldsimError, one_line
 
-__all__ = ["gl_context", "mujoco", "no_opengl"]
+__all__ = ["drawing", "mujoco", "no_opengl"]
+
+OLDEST = "4.2"  # as the extra asks
+NEEDED = f'This scene needs MuJoCo {OLDEST} or later. Run: {sys.executable} -m pip install "mujoco>={OLDEST}"'
+_turn = threading.RLock()
 
 
 def no_opengl(error: Exception) -> WorldsimError:
@@ -25,15 +34,24 @@ def no_opengl(error: Exception) -> WorldsimError:
 try:
     import mujoco
 except ModuleNotFoundError:
-    raise WorldsimError(f"This scene needs MuJoCo. Run: {sys.executable} -m pip install mujoco") from None
+    raise WorldsimError(NEEDED) from None
 except (AttributeError, RuntimeError) as error:  # importing it loads the library that MUJOCO_GL names
     raise no_opengl(error) from error
+if Version(mujoco.__version__) < Version(OLDEST):
+    raise WorldsimError(NEEDED)
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    """Lends the context to this thread, and then gives the caller's own back."""
+    with _turn, _context().as_current():
+        yield
 
 
 @cache
-def gl_context() -> Any:
+def _context() -> Any:
     """One for the process, so that freeing a scene's buffers cannot free another's of the same number."""
-    os.environ.setdefault("LP_NUM_THREADS", "0")  # on pictures this small, Mesa's threads only add work
+    os.environ.setdefault("LP_NUM_THREADS", "0")  # on pictures this small, Mesa's threads mostly add work
     own_choice = sys.platform != "linux" or os.environ.get("MUJOCO_GL")  # on Linux, that needs a screen
     context = (mujoco if own_choice else import_module("mujoco.egl")).GLContext(1, 1)
     atexit.register(context.free)

@@ -2,6 +2,7 @@ import gc
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, islice
 
 import numpy as np
@@ -76,6 +77,15 @@ def test_a_seed_and_a_snapshot_both_repeat_a_grasp_exactly(scene):
         scene.restore(mark)
         assert np.array_equal(scene.render(), shown)
         assert film(scene, onward) == expected
+
+
+def test_scenes_on_other_threads_draw_the_same(scene):
+    def short_film(world):
+        return film(world, [world.reset(seed=3)[0]["agent_pos"] + 5] * 8)
+
+    with ThreadPoolExecutor(2) as pool:
+        films = list(pool.map(short_film, [scene, make_env("physics:arm")]))
+    assert films == [short_film(scene)] * 2
 
 
 def test_a_start_from_a_picture_is_refused_and_changes_nothing(scene):
@@ -211,7 +221,8 @@ def test_it_records_without_a_screen_and_is_listed_without_mujoco():
 @pytest.mark.parametrize(
     ("first", "environment", "advice"),
     [
-        (NO_MUJOCO, {}, "-m pip install mujoco"),
+        (NO_MUJOCO, {}, '-m pip install "mujoco>='),
+        ("import mujoco; mujoco.__version__ = '3.3.0'", {}, '-m pip install "mujoco>='),
         ("pass", {"MUJOCO_GL": "absent"}, "Unset MUJOCO_GL"),
         pytest.param("pass", {"__EGL_VENDOR_LIBRARY_DIRS": "/absent"}, "apt install", marks=ONLY_LINUX),
     ],
