@@ -62,7 +62,11 @@ class RecordPage(Page):
         never_focused(change, self._photo, self._review)
 
         job = column(
-            card(row(column(self._world, self._kind, gap=0), change), 2, label("Task", "heading"), self.task),
+            card(
+                column(self._world, row(self._kind, STRETCH, change), gap=0),
+                label("Task", "heading"),
+                self.task,
+            ),
             card(
                 label("Dataset", "heading"),
                 self.dataset,
