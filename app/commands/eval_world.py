@@ -26,6 +26,9 @@ def eval_world(
         str | None, Option(metavar="WORLD=REAL", help="Pair the world's cameras with the dataset's.")
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**31, help="For the world's noise and the shuffle.")] = 0,
+    perceptual: Annotated[
+        bool, Option("--perceptual", help="Add DINOv2 similarity, LPIPS and FID. Downloads their networks.")
+    ] = False,
     save_scorecard: Annotated[
         bool, Option("--save-scorecard", help="Replace the scorecard in your own world's world.json.")
     ] = False,
@@ -50,6 +53,7 @@ def eval_world(
             only=only,
             cameras=cameras,
             seed=seed,
+            perceptual=perceptual,
             save_scorecard=save_scorecard,
             progress=progress,
         )

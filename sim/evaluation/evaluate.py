@@ -1,5 +1,6 @@
 """`worldsim eval-world`, for scripts."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ def evaluate_world(
     only: str | None = None,
     cameras: str | None = None,
     seed: int = 0,
+    perceptual: bool = False,
     save_scorecard: bool = False,
     progress: Progress = no_progress,
 ) -> Evaluation:
@@ -46,7 +48,7 @@ def evaluate_world(
         footage.notes.append("The world was trained on a dataset of this name. Its own data flatters it.")
     chosen = footage.choose(only, episodes)
     with new_folder(output, f"{Path(world.origin.world or 'world').name}-{data.path.name}") as folder:
-        trial = Trial(world, footage, chosen, steps, seed)
+        trial = Trial(world, footage, chosen, steps, seed, perceptual)
         results = trial.run(progress)
         write_report(folder, trial, results, progress)
     if own:
@@ -61,6 +63,8 @@ def _is_shipped(folder: Path) -> bool:
 def _own(folder: Path | None) -> Path:
     if folder is None or _is_shipped(folder):
         raise WorldsimError("--save-scorecard is for the folder of a world of your own, not a shipped one.")
+    if not os.access(folder, os.W_OK):
+        raise WorldsimError(f"--save-scorecard cannot write in {folder}.")
     return folder
 
 

@@ -1,5 +1,6 @@
 """The report's folder: a page, its plots and videos, and the figures as JSON."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -36,6 +37,8 @@ def new_folder(output: str | Path | None, name: str) -> Iterator[Path]:
         raise WorldsimError(f"{folder} is inside dataset {holder}. Choose another --output.")
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=output is not None)
+    if not os.access(folder, os.W_OK):
+        raise WorldsimError(f"Cannot write in {folder}. Choose another --output.")
     try:
         yield folder
     finally:

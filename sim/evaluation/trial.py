@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from itertools import count
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,16 +21,26 @@ from worldsim.sim.evaluation.results import (
     LeftOut,
     Results,
     Tally,
+    horizons,
     scorecard,
 )
 from worldsim.sim.world import World
+
+if TYPE_CHECKING:
+    from worldsim.sim.evaluation.networks import Networks
 
 MOST_BYTES = 4e9  # of pictures for one episode: the truth and both runs
 
 
 class Trial:
     def __init__(
-        self, world: World, footage: Footage, episodes: dict[int, Episode], steps: int, seed: int
+        self,
+        world: World,
+        footage: Footage,
+        episodes: dict[int, Episode],
+        steps: int,
+        seed: int,
+        perceptual: bool = False,
     ) -> None:
         self.world, self.footage, self.episodes, self.seed = world, footage, episodes, seed
         self.steps = min(steps, max(map(footage.steps, episodes.values())))
@@ -38,10 +49,11 @@ class Trial:
         step_bytes = 9 * sum(camera.height * camera.width for camera in world.data_spec.cameras)
         if self.steps > (most := int(MOST_BYTES / step_bytes)):
             raise WorldsimError(f"{self.steps} steps of this world's pictures pass 4 GB. Use --steps {most}.")
+        self._networks = _networks(self.steps) if perceptual else None
         self.backgrounds = footage.backgrounds()
-        self._tallies: list[dict[tuple[str, Source], Tally]] = [
-            defaultdict(partial(Tally, self.steps)) for _ in self.backgrounds
-        ]
+        self._tallies: dict[str, dict[tuple[str, Source], Tally]] = {
+            camera: defaultdict(partial(Tally, self.steps)) for camera in world.data_spec.camera_names
+        }
         self._done: list[EpisodeResult] = []
         self._clipped = 0  # actions
         self._score_error = 0.0
@@ -71,10 +83,12 @@ class Trial:
 
     def _add(self, number: int, truth: Truth, replayed: Replay) -> None:
         psnrs = []
-        for film, background, tallies in zip(replayed.films, self.backgrounds, self._tallies, strict=True):
+        for camera, film, background in zip(self._tallies, replayed.films, self.backgrounds, strict=True):
             measures = measure(film, background)
+            if self._networks:
+                measures |= self._networks.measure(camera, film)
             for key, values in measures.items():
-                tallies[key].add(values)
+                self._tallies[camera][key].add(values)
             psnrs.append(measures["psnr", "world"])
         low, high = bounds(self.world.data_spec.action)
         self._clipped += int(((truth.actions < low) | (truth.actions > high)).any(axis=1).sum())
@@ -91,11 +105,14 @@ class Trial:
         lengths = np.bincount([episode.steps for episode in self._done])
         by_step = lengths[::-1].cumsum()[::-1][1:].tolist()
         cameras = {}
-        for name, tallies in zip(self.world.data_spec.camera_names, self._tallies, strict=True):
+        for name, tallies in self._tallies.items():
             curves: dict[str, dict[Source, Curve]] = {metric: {} for metric in METRICS}
             for (metric, source), tally in tallies.items():
                 curves[metric][source] = tally.curve(len(by_step))
-            cameras[name] = CameraResults(curves={m: found for m, found in curves.items() if found}, fid={})
+            cameras[name] = CameraResults(
+                curves={metric: found for metric, found in curves.items() if found},
+                fid=self._networks.fid(name) if self._networks else {},
+            )
         card = scorecard(cameras, by_step)
         if self._scored.all():
             card["score_error"] = round(self._score_error / sum(by_step), 3)
@@ -124,4 +141,10 @@ class Trial:
             notes.append(f"{self._clipped} of {actions} actions were clipped to the world's bounds.")
         if weights and (own := sum(self.episodes[e.number].origin.weights == weights for e in self._done)):
             notes.append(f"{own} of the episodes were recorded in this world, so they do not test it.")
-        return notes
+        return notes + (self._networks.notes if self._networks else [])
+
+
+def _networks(steps: int) -> "Networks":
+    from worldsim.sim.evaluation.networks import Networks  # it loads torch
+
+    return Networks(horizons(steps))

@@ -186,3 +186,32 @@ def test_bad_input_gets_one_line_and_changes_nothing(worldsim, square, record, t
         message, out = worldsim(*arguments)
         assert cause in message and "\n" not in message and not out
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_missing_extra_gives_its_install_command(square, record, monkeypatch, home):
+    monkeypatch.setitem(sys.modules, "torchvision", None)
+    with pytest.raises(WorldsimError, match=r'pip install "worldsim\[perceptual\]"'):
+        evaluate_world(square(), record(square(), [3]), perceptual=True)
+    assert not (home / "reports").exists()
+
+
+def test_a_network_that_cannot_be_had_is_named_and_not_replaced(square, record, monkeypatch, capsys):
+    from worldsim.sim.evaluation import networks
+
+    def offline(device):
+        print("Downloading")
+        raise OSError("no route")
+
+    def equal(truth, sources):
+        return [(truth == pictures).flatten(1).all(1).float() for pictures in sources]
+
+    monkeypatch.setattr(networks, "require_extra", lambda: None)
+    monkeypatch.setattr(networks, "load_dinov2", lambda device: equal)
+    monkeypatch.setattr(networks, "load_lpips", offline)
+    monkeypatch.setattr(networks, "load_fid", offline)
+    page, results = evaluate_world(square(), record(square(), [11, 4]), perceptual=True)
+    camera = results.cameras["top"]
+    assert camera.curves["dinov2"]["world"].mean == [1, *[None] * 6, 1, None, 1]
+    assert camera.curves["dinov2"]["frozen"].overall == 0
+    assert "lpips" not in camera.curves and not camera.fid and not capsys.readouterr().out
+    assert all(f"{name} was not measured" in page.read_text(encoding="utf-8") for name in ("LPIPS", "FID"))
