@@ -29,6 +29,7 @@ from worldsim.sim.world import World
 if TYPE_CHECKING:
     from worldsim.sim.evaluation.networks import Networks
 
+FEW_EPISODES = 20  # in fewer, things that lie still may enter the background
 MOST_BYTES = 4e9  # of pictures for one episode: the truth and both runs
 
 
@@ -137,6 +138,10 @@ class Trial:
         for name, background in zip(self.world.data_spec.camera_names, self.backgrounds, strict=True):
             if background is None:
                 notes.append(f"Camera {name} has no steady background, so overlap is not measured for it.")
+        if len(self.footage.dataset) < FEW_EPISODES:
+            notes.append(
+                f"The dataset has under {FEW_EPISODES} episodes, so its background and overlap are rough."
+            )
         if self._clipped:
             notes.append(f"{self._clipped} of {actions} actions were clipped to the world's bounds.")
         if weights and (own := sum(self.episodes[e.number].origin.weights == weights for e in self._done)):

@@ -84,7 +84,7 @@ def test_real_data_is_brought_to_the_worlds_view(square, record):
     assert top["mse"]["world"].mean == wrist["mse"]["world"].mean == [0] * 11
     assert "moving_iou" in top and "moving_iou" not in wrist
     assert {"top.moving_iou_11", "wrist.action_gain_11"} < results.scorecard.keys()
-    assert "wrist has no steady background" in " ".join(results.notes)
+    assert all(note in " ".join(results.notes) for note in ("wrist has no steady background", "under 20"))
 
 
 @pytest.mark.parametrize(
