@@ -21,6 +21,11 @@ SCORES = {
     "iou_64": "Overlap with the truth at step 64",
     "frozen_iou_64": "The same for a frozen picture",
     "psnr_64": "PSNR at step 64, in dB",
+    "frozen_psnr_64": "PSNR of a frozen picture, in dB",
+    "moving_iou_64": "Overlap of moving things at step 64",
+    "frozen_moving_iou_64": "The same for a frozen picture",
+    "action_gain_64": "Loss from shuffled actions, in dB",
+    "refused_starts": "Starts that it refused",
     "score_error": "Error of the predicted score",
     "episodes": "Held-out episodes",
 }

@@ -11,7 +11,7 @@ from worldsim.sim.training.tracks import Tracks
 
 TAKE = 200  # steps
 USUAL_TAKES = 0.85  # the rest may hold accidents, such as an object forced through a wall
-MARGIN = 1.5  # pixels beyond the usual takes' deepest overlap
+MARGIN = 2.0  # pixels beyond the usual takes' deepest overlap
 USUAL_PICTURES = 0.99
 MOST_PICTURES, MOST_ROWS = 200, 40_000
 ROWS_TOGETHER = 2000  # particles

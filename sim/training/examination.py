@@ -6,13 +6,14 @@ import numpy as np
 import torch
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.evaluation.pixels import overlap, psnr, things
+from worldsim.sim.evaluation.results import SCORED_STEP
 from worldsim.sim.particles.encoder import Encoder
 from worldsim.sim.particles.model import ParticleModel
-from worldsim.sim.particles.sight import Array, foreground, pixel_centres
+from worldsim.sim.particles.sight import Array, pixel_centres
 from worldsim.sim.training.play import Play
 from worldsim.sim.training.tracks import Tracks
 
-SCORED_STEP = 64
 MOST_RUNS = 100
 
 
@@ -42,20 +43,20 @@ def roll_out(model: ParticleModel, tracks: Tracks, steps: int) -> Rollouts:
 def examine(model: ParticleModel, play: Play, held_out: Tracks) -> dict[str, float]:
     rollouts = roll_out(model, held_out, SCORED_STEP)
     steps = len(rollouts.latents)
-    ious, frozen, errors = [], [], []
+    ious, frozen, psnrs = [], [], []
     for row, latent in zip(rollouts.rows, rollouts.latents[-1], strict=True):
         first, (truth, state) = (
             play.moment(held_out.episode[row], held_out.step[row] + n) for n in (0, steps)
         )
         picture, true_mask = model.decode(latent), _objects(model.encoder, truth, state)
-        ious.append(_overlap(_objects(model.encoder, picture, latent[model.state_at]), true_mask))
-        frozen.append(_overlap(_objects(model.encoder, *first), true_mask))
-        errors.append(np.mean(np.square(picture.astype(float) - truth)))
+        ious.append(overlap(_objects(model.encoder, picture, latent[model.state_at]), true_mask))
+        frozen.append(overlap(_objects(model.encoder, *first), true_mask))
+        psnrs.append(psnr(picture, truth))
     true_scores = held_out.score[rollouts.rows + np.arange(steps)[:, None]]
     scorecard = {
         f"iou_{steps}": np.mean(ious),
         f"frozen_iou_{steps}": np.mean(frozen),
-        f"psnr_{steps}": np.mean(10 * np.log10(255**2 / np.maximum(errors, 0.1))),
+        f"psnr_{steps}": np.mean(psnrs),
         "score_error": np.abs(rollouts.scores - true_scores).mean(),
         "episodes": len(ious),
     }
@@ -64,8 +65,4 @@ def examine(model: ParticleModel, play: Play, held_out: Tracks) -> dict[str, flo
 
 def _objects(encoder: Encoder, frame: Frame, state: Array) -> Array:
     hidden = encoder.footprints(state[None]).hide(pixel_centres(*frame.shape[:2]).reshape(1, -1))[0]
-    return np.asarray((foreground(frame, encoder.background).ravel() > 0.5) & ~hidden)
-
-
-def _overlap(first: Array, second: Array) -> float:
-    return float((first & second).sum() / max((first | second).sum(), 1))
+    return np.asarray(things(frame, encoder.background).ravel() & ~hidden)

@@ -21,7 +21,7 @@ from worldsim.sim.particles.step import Step
 from worldsim.sim.training import stages
 from worldsim.sim.training.calibration import calibrate
 from worldsim.sim.training.examination import examine
-from worldsim.sim.training.motion import HORIZONS
+from worldsim.sim.training.motion import HORIZONS, robot_response
 from worldsim.sim.training.play import Play
 from worldsim.sim.training.tracks import Tracks
 from worldsim.sim.training.workshop import Plan, Workshop, open_workshop
@@ -31,6 +31,7 @@ LEAST_MINUTES, MOST_MINUTES = 0.25, 100_000
 HELD_OUT = 10  # one episode in this many, up to MOST_HELD_OUT
 MOST_HELD_OUT = 200
 MOST_STARTS = 2000
+LEAST_PULL = 0.02
 
 
 def train_world(
@@ -90,6 +91,7 @@ def _train(workshop: Workshop, play: Play, seed: int) -> tuple[ParticleModel, Tr
     needed = HORIZONS[-1][1] + 2
     if not len(seen.runs(needed)) or not len(held_out.runs(needed)):
         raise WorldsimError(f"Too few episodes keep their objects in plain view for {needed} steps on end.")
+    _require_positions(play.spec, seen)
     weights = stages.train_decoder(workshop, encoder, samples, rng)
     description = Description(
         spec=_bounded(play.spec, tracks), task=play.task, effectors=tuple(encoder.effectors)
@@ -107,6 +109,16 @@ def _train(workshop: Workshop, play: Play, seed: int) -> tuple[ParticleModel, Tr
     weights |= {"encoder.background": encoder.background, "encoder.shape": encoder.shape.distances}
     weights["starts"] = _starts(step, tracks)
     return ParticleModel(description, design, weights), seen, held_out
+
+
+def _require_positions(spec: Spec, tracks: Tracks) -> None:
+    pulls = robot_response(tracks)[2:].sum(axis=0)  # the share of the way to its action that a step goes
+    for dimension, pull in zip(spec.action, pulls, strict=True):
+        if pull < LEAST_PULL:
+            raise WorldsimError(
+                f"The robot's state does not go to where action {dimension.name!r} says. This model needs "
+                "actions that are positions, in the state's order and units, and not speeds or changes."
+            )
 
 
 def _bounded(spec: Spec, tracks: Tracks) -> Spec:

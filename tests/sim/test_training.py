@@ -11,7 +11,7 @@ import pytest
 import torch
 from toy_scene import DESCRIPTION, Pucks
 
-from worldsim.recorders import Dataset, WorldsimError
+from worldsim.recorders import Dataset, Recorder, WorldsimError
 from worldsim.sim import make_env
 from worldsim.sim.rollout import record_rollouts
 from worldsim.sim.training import motion, optimise, stages, workshop
@@ -139,3 +139,17 @@ def test_refusals_change_nothing(play, tmp_path):
         with pytest.raises(WorldsimError, match=cause):
             train_world(*arguments)
     assert sorted(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize("recorded", [lambda a, s: a - s, lambda a, s: 1000 * a, lambda a, s: a[::-1]])
+def test_actions_that_are_not_the_states_positions_are_refused(play, tmp_path, recorded):
+    with Recorder("other", DESCRIPTION.spec) as recorder:
+        for episode in Dataset(play).episodes[:40]:
+            recorder.start("")
+            for step, action in enumerate(episode.read("action")[:30]):
+                seen = episode.observation(step)
+                recorder.add(seen, recorded(action, seen["agent_pos"]))
+            recorder.save()
+    with pytest.raises(WorldsimError, match="actions that are positions"):
+        train_world("other", tmp_path / "world", minutes=1)
+    assert not (tmp_path / "world").exists()
