@@ -17,7 +17,7 @@ from worldsim.recorders import Dataset, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
 from worldsim.recorders.files import is_vacant, read_record, sync, visible_entries, write_record
 from worldsim.recorders.framing import Framing
-from worldsim.recorders.home import DATASET_FILE, home, recall
+from worldsim.recorders.home import DATASET_FILE, home, recall, typed_path
 from worldsim.recorders.video import CODECS
 
 DatasetLike = str | Path | Dataset
@@ -76,7 +76,7 @@ def export_dataset(
         raise WorldsimError("None of the episodes is labelled a success, so there is nothing to export.")
     reel = merge(blend(pools, mix, total, seed), framing or Framing())
     name = "+".join(dataset.path.name for dataset in opened)[:100]
-    path = _numbered(f"{name}-{format}") if output is None else Path(output).expanduser().resolve()
+    path = _numbered(f"{name}-{format}") if output is None else typed_path(output).resolve()
     _require_room(path, overwrite)
 
     with draft_folder(path) as draft:

@@ -21,7 +21,7 @@ from worldsim.recorders.dataset import new_id
 from worldsim.recorders.episode import Row, Summary, deflate, write_episode
 from worldsim.recorders.files import is_vacant, sync
 from worldsim.recorders.framing import Framing
-from worldsim.recorders.home import DATASET_FILE, dataset_path
+from worldsim.recorders.home import DATASET_FILE, dataset_path, typed_path
 from worldsim.recorders.index import add_to_index
 from worldsim.recorders.spec import Frame
 
@@ -85,7 +85,7 @@ def import_dataset(
 
 def _read(source: str, dataset: Path, fps: float | None) -> Reel:
     from_hub = source.startswith(hub.PREFIX)
-    path = hub.download(source) if from_hub else Path(source).expanduser().resolve()
+    path = hub.download(source) if from_hub else typed_path(source).resolve()
     if not source.strip() or not path.exists():
         raise WorldsimError(f"There is no file or folder at {source!r}.")
     if (path / DATASET_FILE).exists():

@@ -10,15 +10,20 @@ from worldsim.recorders.files import draft_name
 DATASET_FILE = "dataset.json"
 
 
+def typed_path(text: str | Path) -> Path:
+    """An absolute path, with `~` read as a shell does: where it names no user, it is a plain letter."""
+    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111 (pathlib's raises instead)
+
+
 def home() -> Path:
-    return Path(os.environ.get("WORLDSIM_HOME") or "~/worldsim").expanduser().absolute()
+    return typed_path(os.environ.get("WORLDSIM_HOME") or "~/worldsim")
 
 
 def dataset_path(name: str | Path) -> Path:
     """Where a dataset lives. A bare name means one in the user's folder, unless it is right here."""
     if not str(name).strip():
         raise WorldsimError("The dataset's name is empty.")
-    as_path = Path(name).expanduser().absolute()
+    as_path = typed_path(name)
     if isinstance(name, Path) or Path(name).name != name or name in ("..", "~"):
         return as_path
     at_home = home() / "datasets" / name

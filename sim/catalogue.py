@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from worldsim import assets
 from worldsim.recorders.errors import WorldsimError
 from worldsim.recorders.files import visible_entries
-from worldsim.recorders.home import home
+from worldsim.recorders.home import home, typed_path
 from worldsim.sim.learned.folder import CONFIG, PREVIEW, read_config
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def world_folder(name: str | Path) -> Path:
     shipped = shipped_worlds()
     if isinstance(name, str) and name in shipped:
         return shipped[name]
-    folder = Path(name).expanduser().absolute()
+    folder = typed_path(name)
     if not str(name) or not folder.is_dir():
         known = ", ".join([*shipped, *SCENES])
         raise WorldsimError(f"There is no world called {str(name)!r}. Use {known}, or a world's folder.")

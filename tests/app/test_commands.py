@@ -10,6 +10,7 @@ from pathlib import Path
 import av
 import pytest
 
+from worldsim.exporters import export_dataset, import_dataset
 from worldsim.recorders import Dataset
 from worldsim.sim.catalogue import shipped_worlds
 
@@ -60,3 +61,11 @@ def test_bad_input_gets_one_line_and_changes_nothing(tmp_path):
         assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (1, "", 1)
         assert cause in result.stderr
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_tilde_that_names_no_user_is_a_plain_letter(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert worldsim("rollout", "pusht", "--dataset", "~old", "--episodes", 1, "--steps", 3).returncode == 0
+    assert export_dataset("~old", "zarr", "~old-export").path == tmp_path / "~old-export"
+    assert import_dataset("~old-export", "./~back").path == tmp_path / "~back"
+    assert "There is no world called '~old'" in worldsim("gui", "~old").stderr

@@ -10,6 +10,7 @@ from worldsim.app.devices.leaders.calibration import calibration_files
 from worldsim.app.devices.leaders.catalogue import MODELS, Model
 from worldsim.app.devices.leaders.guide import Guide
 from worldsim.recorders.errors import WorldsimError
+from worldsim.recorders.home import typed_path
 
 
 def models() -> list[str]:
@@ -26,7 +27,7 @@ def calibrations(model: str) -> list[Path]:
 
 
 def connect(model: str, port: str, calibration: Path, side: Side | None = None) -> Device:
-    return LeaderArm(_model(model), port.strip(), Path(calibration).expanduser(), side)
+    return LeaderArm(_model(model), port.strip(), typed_path(calibration), side)
 
 
 def calibrate(model: str, port: str) -> Calibration:
