@@ -11,7 +11,8 @@ import av
 import pytest
 
 from worldsim.exporters import export_dataset, import_dataset
-from worldsim.recorders import Dataset
+from worldsim.recorders import Dataset, Recorder
+from worldsim.sim import make_env
 from worldsim.sim.catalogue import shipped_worlds
 
 
@@ -69,3 +70,16 @@ def test_a_tilde_that_names_no_user_is_a_plain_letter(tmp_path, monkeypatch):
     assert export_dataset("~old", "zarr", "~old-export").path == tmp_path / "~old-export"
     assert import_dataset("~old-export", "./~back").path == tmp_path / "~back"
     assert "There is no world called '~old'" in worldsim("gui", "~old").stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")
+def test_without_a_screen_it_adds_no_scripted_play_to_demonstrations():
+    world = make_env("physics:pusht")
+    with Recorder("demos", world.data_spec) as recorder:
+        seen, _ = world.reset(seed=0)
+        recorder.start("Push.", world.origin.model_copy(update={"driver": "mouse"}))
+        recorder.add(seen, [1, 2])
+        recorder.save()
+    result = worldsim("gui", "pusht", "--dataset", "demos")
+    assert result.returncode == 1 and "There is no screen" in result.stderr
+    assert len(Dataset("demos").all_episodes) == 1
