@@ -58,6 +58,8 @@ class Shelf:
         self._then_list(lambda: None)
 
     def open_recorder(self, spec: Spec) -> None:
+        if self.recorder and self.recorder.lost:  # the operator has put the folder away, to begin afresh
+            self.close_recorder()
         if not self.recorder and not self._opening:
             self._opening = self._submit(lambda: Recorder(self.path, spec))
             self.refresh()
@@ -137,6 +139,7 @@ class Shelf:
     def _list(self) -> tuple[Spec | None, list[Episode], str | None]:
         try:
             if is_vacant(self.path):
+                self._dataset = None
                 return None, [], None
             if not (self.path / DATASET_FILE).exists():
                 return None, [], f"{self.path} holds something other than a dataset. Choose another name."

@@ -61,6 +61,11 @@ class Recorder:
         return self._take is not None
 
     @property
+    def lost(self) -> bool:
+        """Whether the dataset was moved or deleted since the recorder opened it."""
+        return not self._folder.is_dir()
+
+    @property
     def length(self) -> int:
         """Rows in the take so far."""
         return self._take.length if self._take else 0

@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 import signal
 
 import numpy as np
@@ -262,3 +263,19 @@ def test_the_take_survives_the_worlds_process(world, cause):
         session.command("reset")
         assert session.run_until(lambda: session.player.settled and session.shelf.count == 1)
     assert_replays(Dataset("takes")[0])
+
+
+@pytest.mark.parametrize("put_away", [shutil.rmtree, lambda path: path.rename(path.with_name("monday"))])
+def test_recording_goes_on_after_the_dataset_is_deleted_or_renamed(operate, put_away):
+    operator = operate()
+
+    def record():
+        operator.tap("Space")
+        operator.hold("A", 0.4)
+        operator.tap("Enter")
+
+    record(), record()
+    put_away(operator.session.shelf.path)
+    record()
+    assert operator.session.notice.level == "success"
+    assert operator.session.shelf.count == len(Dataset("takes")) == 1
