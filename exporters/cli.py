@@ -9,7 +9,7 @@ from typer import Argument, Option
 from worldsim.exporters.export import export_dataset
 from worldsim.exporters.formats import FORMATS
 from worldsim.recorders import WorldsimError
-from worldsim.recorders.console import new_app, printable, progress_bars, run_app
+from worldsim.recorders.console import joined, new_app, printable, progress_bars, run_app
 from worldsim.recorders.framing import CamerasOption, CropOption, Framing, RateOption, SizeOption
 from worldsim.recorders.video import CODECS
 
@@ -26,7 +26,8 @@ def export(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier export at --output.")] = False,
     only_successful: Annotated[bool, Option("--only-successful", help="Only the successes.")] = False,
     episodes: Annotated[
-        str | None, Option(metavar="0,3,10-19", help="Only these, as `worldsim datasets D` numbers them.")
+        list[str] | None,
+        Option(metavar="0,3,10-19", help="Only these, as `worldsim datasets D` numbers them."),
     ] = None,
     mix: Annotated[str | None, Option(metavar="0.3,0.7", help="Each dataset's share of episodes.")] = None,
     total: Annotated[int | None, Option(metavar="N", help="Draw this many episodes.")] = None,
@@ -59,7 +60,7 @@ def export(
             format,
             output,
             only_successful=only_successful,
-            episodes=episodes,
+            episodes=joined(episodes),
             mix=shares,
             total=total,
             seed=seed,

@@ -41,6 +41,11 @@ def run_app(app: typer.Typer, name: str) -> None:
     sys.exit(code if isinstance(code, int) else 0)
 
 
+def joined(lists: str | Sequence[str] | None) -> str | None:
+    """A comma-separated option that may be typed more than once, as one list."""
+    return lists if lists is None or isinstance(lists, str) else ",".join(lists)
+
+
 def printable(text: str) -> str:
     """Users' text on one line, with nothing in it that a terminal would obey."""
     if text.isprintable():

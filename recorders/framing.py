@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field, ValidationError
 from typer import Option
 
+from worldsim.recorders.console import joined
 from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.files import Record
 from worldsim.recorders.spec import Camera, Cut, Frame, Spec
@@ -17,7 +18,7 @@ from worldsim.recorders.spec import Camera, Cut, Frame, Spec
 Box: TypeAlias = tuple[int, int, int, int]  # x, y, width, height
 
 CamerasOption: TypeAlias = Annotated[
-    str | None,
+    list[str] | None,
     Option("--cameras", metavar="A,B", help="The cameras to keep, in order. NEW=OLD also renames one."),
 ]
 CropOption: TypeAlias = Annotated[
@@ -107,7 +108,7 @@ class Framing(Record):
     @classmethod
     def parse(
         cls,
-        cameras: str | None = None,
+        cameras: str | Sequence[str] | None = None,
         crop: Sequence[str] | None = None,
         size: str | None = None,
         rate: float | None = None,
@@ -115,6 +116,7 @@ class Framing(Record):
         """From the options as they are typed."""
         if rate is not None and not 0 < rate <= 1000:
             raise WorldsimError(f"--rate must be above 0 and at most 1000, not {rate:g}.")
+        cameras = joined(cameras)
         pairs = [[name.strip() for name in item.split("=")] for item in (cameras or "").split(",")]
         pairs = [pair for pair in pairs if any(pair)]
         names = {pair[0]: pair[-1] for pair in pairs}

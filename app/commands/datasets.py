@@ -32,7 +32,7 @@ SUCCESS_WORDS = {True: "yes", False: "no", None: "-"}
 def datasets(
     dataset: Annotated[str | None, Argument(help="A name or a path. Without it, list all datasets.")] = None,
     episodes: Annotated[
-        str | None, Option(help="Only these: numbers from the list, such as 0,3,10-19, or ids, or all.")
+        list[str] | None, Option(help="Only these: numbers from the list, such as 0,3,10-19, or ids, or all.")
     ] = None,
     task: Annotated[str | None, Option(help="Set their task text.")] = None,
     success: Annotated[Success | None, Option(help="Label them.", case_sensitive=False)] = None,
@@ -72,7 +72,7 @@ def datasets(
         raise WorldsimError("Say which episodes to change, such as --episodes 0,3,10-19 or --episodes all.")
 
     opened = Dataset(dataset)
-    chosen = select_episodes(opened, "all" if episodes is None else episodes)
+    chosen = select_episodes(opened, "all" if episodes is None else ",".join(episodes))
     if undo:
         if unedited := [number for number, episode in chosen.items() if not opened.edits(episode.id)]:
             raise WorldsimError(f"Episode {unedited[0]} has no edit to undo. Nothing was changed.")

@@ -8,7 +8,7 @@ import painted
 import pytest
 import zarr
 
-from worldsim.exporters import export_dataset
+from worldsim.exporters import export_dataset, import_dataset
 from worldsim.exporters.formats import FORMATS
 from worldsim.recorders import Dataset, Recorder, WorldsimError
 
@@ -175,3 +175,11 @@ def test_users_text_stays_text_in_the_card_and_the_command(tmp_path):
     assert r"Robot: \<b\>\|\[x\](y)\\n# z." in (export.path / "README.md").read_text(encoding="utf-8")
     assert f"'--dataset.root={tmp_path}/my $(exports)'" in export.notes[-1]
     assert json.loads((export.path / "meta/info.json").read_text())["robot_type"] == dataset.spec.robot_type
+
+
+def test_repeated_lists_add_up():
+    painted.record("demos", [3, 4, 5])
+    repeated = "--episodes 0 --episodes 2 --cameras a=top --cameras b=top"
+    result = json.loads(command("demos", "--format", "hdf5", "--json", *repeated.split()).stdout)
+    assert result["frames"] == 8
+    assert import_dataset(result["path"], "back").spec.camera_names == ("a", "b")

@@ -89,3 +89,8 @@ def test_a_task_stays_text_in_any_terminal(typed):
     for encoding, shown in (("utf-8", "下ろす"), ("cp1252", r"\u4e0b\u308d\u3059")):
         output = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": encoding})
         assert rf"\x1b[2J{shown}\nnow" in output.decode(encoding)
+
+
+def test_episodes_that_are_named_in_several_options_all_count(typed):
+    typed("demos --episodes 0 --episodes 2 --remove")
+    assert column(typed, "status") == ["removed", "in use", "removed", "recovered"]
