@@ -1,5 +1,6 @@
 """Importing outside data as a dataset."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from pydantic import ValidationError
 
 from worldsim.exporters import hub
 from worldsim.exporters.clip import Clip, Reel, Table
@@ -19,10 +21,12 @@ from worldsim.recorders import Camera, Dataset, Episode, Spec, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
 from worldsim.recorders.dataset import new_id
 from worldsim.recorders.episode import Row, Summary, deflate, write_episode
+from worldsim.recorders.errors import one_line
 from worldsim.recorders.files import is_vacant, sync
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.home import DATASET_FILE, dataset_path, typed_path
 from worldsim.recorders.index import add_to_index
+from worldsim.recorders.labels import Labels
 from worldsim.recorders.spec import Frame
 
 SHORT_SIDE = 256  # larger frames are reduced to this, unless a size is asked for
@@ -70,10 +74,11 @@ def import_dataset(
     existing = Dataset(path) if (path / DATASET_FILE).exists() else None
     if existing is None and not is_vacant(path):
         raise WorldsimError(f"{path} holds something other than a dataset. Choose another name.")
-    reel = _read(str(source), path, fps)
+    reel = _read(os.fspath(source), path, fps)
     reel = _reframed(_with_state(reel, state), framing or Framing())
     if task is not None:
         reel = reel._replace(clips=[replace(clip, task=task) for clip in reel.clips])
+    _require_labels(reel)
     if existing is not None:
         existing.require_spec(reel.spec)
         reel = _without_known(reel, existing)
@@ -145,6 +150,15 @@ def _reframed(reel: Reel, framing: Framing) -> Reel:
         if framing.size is None and view.box[2:] != (view.new.width, view.new.height)
     ]
     return Reel(reframer.spec, [clip.reframed(reframer) for clip in reel.clips], (*notes, *reel.notes))
+
+
+def _require_labels(reel: Reel) -> None:
+    """An episode whose task no label can hold could never be edited or removed."""
+    for clip in reel.clips:
+        try:
+            Labels(task=clip.task, success=clip.success, rows=(0, clip.length))
+        except ValidationError as error:
+            raise WorldsimError(f"Cannot label {clip.origin.source}: {one_line(error)}") from error
 
 
 def _without_known(reel: Reel, dataset: Dataset) -> Reel:

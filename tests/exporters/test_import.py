@@ -303,3 +303,11 @@ def test_the_command(tmp_path):
     result = json.loads(subprocess.run([*command, *options.split()], capture_output=True, check=True).stdout)
     assert (result["episodes"], result["frames"], len(result["spec"]["state"])) == (2, 5, 2)
     assert Dataset("real")[0].pixels("top").shape == (2, 16, 16, 3)
+
+
+@pytest.mark.parametrize("task", ["a" * 10_001, "caf\udce9"], ids=["too long", "not UTF-8"])
+def test_a_task_that_no_label_can_hold_is_refused(task, home):
+    export = export_dataset(painted.record("demos", [3]), "hdf5")
+    with pytest.raises(WorldsimError, match="task: "):
+        import_dataset(export, "back", task=task)
+    assert not (home / "datasets/back").exists()
