@@ -59,6 +59,8 @@ class World(gymnasium.Env[Observation, Vector], ABC):
         options = options or {}
         if unknown := sorted(options.keys() - {"observation"}):
             raise WorldsimError(f"Unknown reset option {unknown[0]!r}. The only one is 'observation'.")
+        if seed is not None and int(seed) < 0:
+            raise WorldsimError(f"The seed must be 0 or more, not {seed}.")
         given = options.get("observation")
         shown = None if given is None else self.data_spec.checked_observation(given)
         located = None if shown is None else self._locate(*shown)  # may refuse, so before any change

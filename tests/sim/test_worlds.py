@@ -1,5 +1,6 @@
 """What every world promises."""
 
+import copy
 from itertools import islice
 
 import numpy as np
@@ -108,3 +109,17 @@ def test_the_learned_world_can_stand_in_for_the_scene():
     assert learned.action_space == scene.action_space
     assert learned.observation_space == scene.observation_space
     assert learned.data_spec == scene.data_spec
+
+
+def test_a_deep_copy_carries_on_by_itself(name):
+    world = make_env(name)
+    actions = wandering(world, 5, 60)
+    world.reset(seed=5)
+    film(world, actions[:30])
+    twin = copy.deepcopy(world)
+    assert np.array_equal(film(twin, actions[30:]), film(world, actions[30:]))
+
+
+def test_a_negative_seed_is_named(name):
+    with pytest.raises(WorldsimError, match="seed must be 0 or more"):
+        make_env(name).reset(seed=-1)
