@@ -35,13 +35,14 @@ def fastest_backend(network: Callable[[], "nn.Module"], example: Arrays, identit
     """`identity` must change whenever the network's config or weights do."""
     cached = user_cache_path("worldsim") / f"{_cache_key(identity, example)}.onnx"
     gpu_won = cached.with_suffix(".gpu")
-    if cached.is_file() and not gpu_won.exists():
-        return onnx_backend(cached.read_bytes())
+    graph, on_cpu = _from_cache(cached)
+    if on_cpu and not gpu_won.exists():
+        return on_cpu
     import torch
 
     module = network()
-    graph = cached.read_bytes() if cached.is_file() else export(module, example)
-    rivals = [onnx_backend(graph)]
+    graph = graph or export(module, example)
+    rivals = [on_cpu or onnx_backend(graph)]
     if gpu := torch.accelerator.current_accelerator(check_available=True):
         with suppress(RuntimeError):  # a GPU that is full, or lacks an operator, loses the race
             rivals.append(torch_backend(module, gpu.type, example))
@@ -93,6 +94,14 @@ def torch_backend(module: "nn.Module", device: str, example: Arrays) -> Backend:
 
     run(example)  # fails now if it ever will
     return Backend(f"torch-{device}", run)
+
+
+def _from_cache(path: Path) -> tuple[bytes, Backend] | tuple[None, None]:
+    """A file that is missing or damaged is compiled anew."""
+    with suppress(Exception):  # ONNX Runtime's errors have no narrower base
+        graph = path.read_bytes()
+        return graph, onnx_backend(graph)
+    return None, None
 
 
 def _seconds(backend: Backend, example: Arrays) -> float:
