@@ -1,6 +1,7 @@
 """Work in another process, which can be slow or die without taking the window with it."""
 
 import multiprocessing
+import os
 import signal
 import threading
 from collections import deque
@@ -38,6 +39,8 @@ class Process:
     """Runs `serve(connection, *arguments)`, and ends when its parent does."""
 
     def __init__(self, serve: Callable[..., None], arguments: tuple[object, ...], wake: Wake) -> None:
+        # Compiling a world makes a semaphore. Python frees it once the process is killed, and would warn.
+        os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
         context = multiprocessing.get_context("spawn")  # a fork of Qt and its threads is not safe
         self._connection, theirs = context.Pipe()
         self._process = context.Process(target=_run, args=(serve, theirs, arguments), daemon=True)
