@@ -11,6 +11,7 @@ from worldsim.app.commands.rollout import rollout
 from worldsim.app.commands.train import train
 from worldsim.app.commands.worlds import worlds
 from worldsim.recorders.console import new_app, run_app
+from worldsim.recorders.errors import WorldsimError
 
 app = new_app("Record robot demonstrations inside a learned world model.")
 app.command()(gui)
@@ -21,6 +22,12 @@ app.command()(train)
 app.command("eval-world")(eval_world)
 app.command()(worlds)
 app.command()(doctor)
+
+
+@app.command(hidden=True, context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
+def export() -> None:
+    """Exporting is a command of its own: worldsim-export."""
+    raise WorldsimError("Exporting is a command of its own, such as: worldsim-export --format lerobot")
 
 
 @app.callback(invoke_without_command=True)

@@ -83,3 +83,8 @@ def test_without_a_screen_it_adds_no_scripted_play_to_demonstrations():
     result = worldsim("gui", "pusht", "--dataset", "demos")
     assert result.returncode == 1 and "There is no screen" in result.stderr
     assert len(Dataset("demos").all_episodes) == 1
+
+
+def test_export_points_to_its_own_command():
+    result = worldsim("export", "demos", "--format", "zarr")
+    assert result.returncode == 1 and "worldsim-export" in result.stderr
