@@ -3,15 +3,15 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from worldsim.exporters.clip import Reel
 from worldsim.exporters.formats import FORMATS, Target, load
 from worldsim.exporters.manifest import MANIFEST_FILE, Manifest
 from worldsim.exporters.selection import blend, choose, merge
-from worldsim.exporters.staging import draft_folder, sync_tree
+from worldsim.exporters.staging import draft_folder, numbered_place, sync_tree
 from worldsim.exporters.workers import Workers
 from worldsim.recorders import Dataset, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
@@ -76,10 +76,13 @@ def export_dataset(
         raise WorldsimError("None of the episodes is labelled a success, so there is nothing to export.")
     reel = merge(blend(pools, mix, total, seed), framing or Framing())
     name = "+".join(dataset.path.name for dataset in opened)[:100]
-    path = _numbered(f"{name}-{format}") if output is None else typed_path(output).resolve()
-    _require_room(path, overwrite)
+    if output is None:
+        wanted = home() / "exports" / f"{name}-{format}"
+    else:
+        _require_room(wanted := typed_path(output).resolve(), overwrite)
+    place = numbered_place(wanted) if output is None else nullcontext(wanted)
 
-    with draft_folder(path) as draft:
+    with draft_folder(wanted) as draft, place as path:
         workers = Workers("Exporting", reel.length * len(reel.spec.cameras), progress)
         target = Target(draft / "new", path, workers, CODECS[video or "h264"], seconds_per_file)
         target.folder.mkdir()
@@ -104,11 +107,6 @@ def _open(datasets: DatasetLike | Sequence[DatasetLike] | None) -> list[Dataset]
         if times > 1:
             raise WorldsimError(f"Dataset {path} is named twice.")
     return opened
-
-
-def _numbered(name: str) -> Path:
-    paths = (home() / "exports" / f"{name}-{number:03d}" for number in count(1))
-    return next(path for path in paths if not path.exists())
 
 
 def _require_room(path: Path, overwrite: bool) -> None:

@@ -4,6 +4,7 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -31,6 +32,27 @@ def draft_folder(beside: Path) -> Iterator[Path]:
         with suppress(OSError):  # not empty: the work was done
             for folder in made:
                 folder.rmdir()
+
+
+@contextmanager
+def numbered_place(stem: Path) -> Iterator[Path]:
+    """The first of STEM-001, STEM-002 and so on that is free. Nobody else is given it meanwhile."""
+    for number in count(1):
+        path = stem.with_name(f"{stem.name}-{number:03d}")
+        if path.exists():
+            continue
+        lock = FileLock(path.with_name(f".{path.name}.lock"))
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            continue
+        try:
+            yield path
+        finally:
+            lock.release()
+            with suppress(OSError):
+                Path(lock.lock_file).unlink()
+        return
 
 
 def require_disk(path: Path, needed: int, work: str, remedy: str) -> None:

@@ -183,3 +183,16 @@ def test_repeated_lists_add_up():
     result = json.loads(command("demos", "--format", "hdf5", "--json", *repeated.split()).stdout)
     assert result["frames"] == 8
     assert import_dataset(result["path"], "back").spec.camera_names == ("a", "b")
+
+
+def test_exports_that_run_at_once_get_a_number_each(home):
+    painted.record("demos", [3])
+    others = []
+
+    def meanwhile(stage, done):
+        if not others:
+            others.append(command("demos", "--format", "hdf5"))
+
+    assert export_dataset("demos", "hdf5", progress=meanwhile).path.name == "demos-hdf5-001"
+    assert others[0].returncode == 0
+    assert sorted(path.name for path in (home / "exports").iterdir()) == ["demos-hdf5-001", "demos-hdf5-002"]
