@@ -13,7 +13,7 @@ from jinja2 import StrictUndefined, Template
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.console import Progress, printable
 from worldsim.recorders.files import is_vacant, whole_file, write_record
-from worldsim.recorders.home import DATASET_FILE, home
+from worldsim.recorders.home import DATASET_FILE, home, typed_path
 from worldsim.recorders.video import write_video
 from worldsim.sim.evaluation.pictures import side_by_side, write_plots
 from worldsim.sim.evaluation.results import EpisodeResult, Results
@@ -30,7 +30,7 @@ def new_folder(output: str | Path | None, name: str) -> Iterator[Path]:
         paths = (home() / "reports" / f"{stem}-{number:03d}" for number in count(1))
         folder = next(path for path in paths if not path.exists())
     else:
-        folder = Path(output).expanduser().resolve()
+        folder = typed_path(output).resolve()
     if not is_vacant(folder):
         raise WorldsimError(f"{folder} is not an empty folder. Choose another --output.")
     if holder := next((parent for parent in folder.parents if (parent / DATASET_FILE).is_file()), None):

@@ -12,6 +12,7 @@ from worldsim.recorders import Dataset, Spec, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
 from worldsim.recorders.files import write_record
 from worldsim.recorders.framing import Framing
+from worldsim.recorders.home import typed_path
 from worldsim.sim.description import Description
 from worldsim.sim.learned.folder import CONFIG, PREVIEW, WEIGHTS, Recipe, WorldConfig, write_arrays
 from worldsim.sim.particles.design import Design
@@ -45,7 +46,7 @@ def train_world(
     began: float | None = None,
 ) -> WorldConfig:
     """Train within `minutes` of the monotonic time `began`, or carry on the training in `output`."""
-    began, output = began or time.monotonic(), Path(output).expanduser().absolute()
+    began, output = began or time.monotonic(), typed_path(output).absolute()
     if preset not in PRESETS:
         raise WorldsimError(f"There is no preset called {preset!r}. Use {', '.join(PRESETS)}.")
     if not LEAST_MINUTES <= minutes <= MOST_MINUTES:
