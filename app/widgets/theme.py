@@ -55,7 +55,7 @@ SERIES = ("#4c7cf3", "#e8862e", "#a463e0", "#1fa7b8", "#d95794", "#8a9a2b", "#8d
 SHEET = """
 QWidget {{ color: {text}; }}
 QWidget:disabled {{ color: {quiet}; }}
-#window, QDialog {{ background: {page}; }}
+QDialog {{ background: {page}; }}
 #rail {{ background: {card}; border-right: 1px solid {line}; }}
 #rail QToolButton {{ border: none; border-radius: 8px; padding: 7px 0; color: {quiet}; font-size: 12px; }}
 #rail QToolButton:hover {{ background: {well}; }}
@@ -120,7 +120,7 @@ def colour(name: str, opacity: float = 1) -> QColor:
     return shade
 
 
-def dress(window: QWidget, theme: str) -> None:
+def choose(theme: str) -> None:
     global _now
     hints = QGuiApplication.styleHints()
     system_is_dark = hints is not None and hints.colorScheme() == Qt.ColorScheme.Dark
@@ -130,7 +130,12 @@ def dress(window: QWidget, theme: str) -> None:
     palette.setColor(QPalette.ColorRole.Highlight, colour("accent"))
     palette.setColor(QPalette.ColorRole.PlaceholderText, colour("quiet"))
     QGuiApplication.setPalette(palette)
-    window.setStyleSheet(SHEET.format(**asdict(_now), assets=ASSETS.as_posix()))
+
+
+def dress(part: QWidget) -> None:
+    """Give a widget and all in it the chosen theme, unless they have it."""
+    if (sheet := SHEET.format(**asdict(_now), assets=ASSETS.as_posix())) != part.styleSheet():
+        part.setStyleSheet(sheet)
 
 
 def icon(name: str) -> QIcon:

@@ -48,12 +48,13 @@ class Window(QWidget):
         for page in self.pages.values():
             self._stack.addWidget(page)
         self.tabs = {name: self._tab(name, number) for number, name in enumerate(self.pages, 1)}
-        rail = QFrame()
+        rail = self._rail = QFrame()
         rail.setObjectName("rail")
         rail.setLayout(column(6, *self.tabs.values(), STRETCH, gap=4, margin=6))
-        self.setObjectName("window")
         self.setLayout(row(rail, self._stack, gap=0))
         self.setWindowIcon(QIcon(str(theme.ASSETS / "worldsim.svg")))
+        self._tailor = QTimer(self)
+        self._tailor.timeout.connect(self._dress_a_page)
         self._restyle()
         if hints := QGuiApplication.styleHints():
             hints.colorSchemeChanged.connect(self._restyle)
@@ -74,6 +75,7 @@ class Window(QWidget):
         self.session.stop_motion()
         self.session.paused |= self.session.take is not None and not self.session.active
         self.tabs[name].setChecked(True)
+        theme.dress(self.page)
         self.page.enter()
         self._stack.setCurrentWidget(self.page)
         self.tick()
@@ -81,7 +83,7 @@ class Window(QWidget):
 
     def start_from_photo(self) -> None:
         self.session.paused |= self.session.take is not None
-        open_dialog(PhotoDialog(self, self.session, self.reader), self)
+        open_dialog(PhotoDialog(self.record, self.session, self.reader), self)
 
     def review_waiting(self) -> None:
         self.session.browse(None)
@@ -144,6 +146,18 @@ class Window(QWidget):
         return tab
 
     def _restyle(self) -> None:
-        theme.dress(self, self.session.settings.theme)
+        theme.choose(self.session.settings.theme)
+        theme.dress(self._rail)
+        theme.dress(self.page)
+        self._undressed = list(self.pages.values())
+        self._tailor.start(30)
         for name, tab in self.tabs.items():
             tab.setIcon(theme.icon(name.lower()))
+
+    def _dress_a_page(self) -> None:
+        """One at a time, since all of them at once would block the window."""
+        page = self._undressed.pop()
+        theme.dress(page)
+        page.ensurePolished()
+        if not self._undressed:
+            self._tailor.stop()
