@@ -147,6 +147,7 @@ class Window(QWidget):
 
     def _restyle(self) -> None:
         theme.choose(self.session.settings.theme)
+        self.setPalette(QGuiApplication.palette())  # at once: the application's own arrives later
         theme.dress(self._rail)
         theme.dress(self.page)
         self._undressed = list(self.pages.values())
