@@ -12,7 +12,7 @@ from worldsim.app.teleop.bindings import CAPS, CONTROLS, DEFAULT_BINDINGS, butto
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.files import Record, read_record, write_record
 from worldsim.recorders.home import home
-from worldsim.sim.catalogue import SCENES, shipped_worlds, world_folder
+from worldsim.sim.catalogue import SCENES, lasting_name, world_folder
 
 Speed: TypeAlias = Annotated[float, Field(ge=0.1, le=4)]  # times the usual
 JointUnit: TypeAlias = Literal["degrees", "radians", "±100"]
@@ -92,8 +92,13 @@ class Preferences:
 
 def world_to_open(name: str | None) -> str:
     """A name that finds the world from any folder. By default the last world, if it is still there."""
-    if name is None:
-        with suppress(WorldsimError):
-            return world_to_open(Preferences().now.world)
-        name = Settings().world
-    return name if name in SCENES or name in shipped_worlds() else str(world_folder(name))
+    if name is not None:
+        return _found(name, offline=False)
+    try:
+        return _found(Preferences().now.world, offline=True)  # the window does not wait for the Hub
+    except WorldsimError:
+        return Settings().world
+
+
+def _found(name: str, offline: bool) -> str:
+    return name if name in SCENES else lasting_name(name, world_folder(name, offline))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from worldsim.exporters.clip import Reel
 from worldsim.exporters.formats import FORMATS, Target, load
-from worldsim.exporters.manifest import MANIFEST_FILE, Manifest
+from worldsim.exporters.manifest import LARGEST_MANIFEST, MANIFEST_FILE, Manifest
 from worldsim.exporters.selection import blend, choose, merge
 from worldsim.exporters.staging import draft_folder, numbered_place, sync_tree
 from worldsim.exporters.workers import Workers
@@ -126,7 +126,7 @@ def _require_room(path: Path, overwrite: bool) -> None:
         return
     if not overwrite:
         raise WorldsimError(f"{path} already holds an export. Add --overwrite, or choose another --output.")
-    contents = read_record(path / MANIFEST_FILE, Manifest).contents
+    contents = read_record(path / MANIFEST_FILE, Manifest, LARGEST_MANIFEST).contents
     if added := sorted({entry.name for entry in visible_entries(path) + _hidden(path)} - set(contents)):
         raise WorldsimError(f"{path} also holds {added[0]!r}, which is not part of the export. Move it away.")
 

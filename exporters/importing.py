@@ -15,16 +15,17 @@ from worldsim.exporters import hub
 from worldsim.exporters.clip import Clip, Reel, Table
 from worldsim.exporters.formats import READERS, load
 from worldsim.exporters.reading import reading
-from worldsim.exporters.staging import draft_folder, require_disk
+from worldsim.exporters.staging import draft_folder
 from worldsim.exporters.workers import Workers
 from worldsim.recorders import Camera, Dataset, Episode, Spec, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
 from worldsim.recorders.dataset import new_id
 from worldsim.recorders.episode import Row, Summary, deflate, write_episode
 from worldsim.recorders.errors import one_line
-from worldsim.recorders.files import is_vacant, sync
+from worldsim.recorders.files import is_vacant, require_disk, sync
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.home import DATASET_FILE, dataset_path, typed_path
+from worldsim.recorders.hub import is_hub_name
 from worldsim.recorders.index import add_to_index
 from worldsim.recorders.labels import Labels
 from worldsim.recorders.spec import Frame
@@ -89,7 +90,7 @@ def import_dataset(
 
 
 def _read(source: str, dataset: Path, fps: float | None) -> Reel:
-    from_hub = source.startswith(hub.PREFIX)
+    from_hub = is_hub_name(source)
     path = hub.download(source) if from_hub else typed_path(source).resolve()
     if not source.strip() or not path.exists():
         raise WorldsimError(f"There is no file or folder at {source!r}.")

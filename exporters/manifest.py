@@ -8,6 +8,7 @@ from worldsim.recorders import Origin, Spec
 from worldsim.recorders.files import Record
 
 MANIFEST_FILE = "worldsim.json"
+LARGEST_MANIFEST = 500_000_000  # bytes; unlike other records, it grows with the episodes
 
 
 class Entry(Record):

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from worldsim.exporters.clip import Reel, Table
-from worldsim.exporters.manifest import MANIFEST_FILE, Manifest
+from worldsim.exporters.manifest import LARGEST_MANIFEST, MANIFEST_FILE, Manifest
 from worldsim.recorders import Camera, Dimension, Spec, WorldsimError
 from worldsim.recorders.errors import one_line
 from worldsim.recorders.files import read_record
@@ -137,7 +137,7 @@ def own_manifest(folder: Path | zipfile.Path) -> Manifest | None:
     """What our own export kept beside its data, if this is one."""
     path = folder / MANIFEST_FILE
     # A path in a zip reads like any other.
-    return read_record(cast(Path, path), Manifest) if path.exists() else None
+    return read_record(cast(Path, path), Manifest, LARGEST_MANIFEST) if path.exists() else None
 
 
 def restored(reel: Reel, manifest: Manifest | None, source: object) -> Reel:

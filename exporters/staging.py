@@ -9,7 +9,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from worldsim.recorders.errors import WorldsimError
 from worldsim.recorders.files import sync
 
 PREFIX = ".worldsim-draft-"
@@ -53,13 +52,6 @@ def numbered_place(stem: Path) -> Iterator[Path]:
             with suppress(OSError):
                 Path(lock.lock_file).unlink()
         return
-
-
-def require_disk(path: Path, needed: int, work: str, remedy: str) -> None:
-    folder = next(folder for folder in (path, *path.parents) if folder.exists())
-    if needed > (free := shutil.disk_usage(folder).free):
-        sizes = f"about {needed / 1e9:.3g} GB, but {folder} has {free / 1e9:.3g} GB free"
-        raise WorldsimError(f"{work} needs {sizes}. {remedy}")
 
 
 def sync_tree(folder: Path) -> None:

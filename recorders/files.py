@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ from worldsim.recorders.errors import WorldsimError, one_line
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
+
+LARGEST_RECORD = 4_000_000  # bytes; the largest spec needs a tenth of it
 
 
 class Record(BaseModel):
@@ -67,10 +70,14 @@ def write_record(path: Path, record: Record) -> None:
         draft.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
-def read_record(path: Path, kind: type[R]) -> R:
+def read_record(path: Path, kind: type[R], largest: int = LARGEST_RECORD) -> R:
     """Read JSON as `kind`. Where that has a format version, the file's must be the same."""
     try:
-        content = json.loads(path.read_bytes())
+        with path.open("rb") as file:
+            text = file.read(largest + 1)
+        if len(text) > largest:
+            raise ValueError(f"it is over {largest / 1e6:g} MB, far more than a sound one.")
+        content = json.loads(text)
         expected = kind.model_fields.get("version")
         found = content.get("version") if isinstance(content, dict) else None
         if expected is None or found in (None, expected.default, str(expected.default)):
@@ -80,6 +87,13 @@ def read_record(path: Path, kind: type[R]) -> R:
     raise WorldsimError(
         f"{path} has format version {found!r}, and this worldsim reads version {expected.default}."
     )
+
+
+def require_disk(path: Path, needed: int, work: str, remedy: str) -> None:
+    folder = next(folder for folder in (path, *path.parents) if folder.exists())
+    if needed > (free := shutil.disk_usage(folder).free):
+        sizes = f"about {needed / 1e9:.3g} GB, but {folder} has {free / 1e9:.3g} GB free"
+        raise WorldsimError(f"{work} needs {sizes}. {remedy}")
 
 
 def visible_entries(folder: Path) -> list[Path]:

@@ -12,7 +12,9 @@ MOST_NAMED = 5  # episodes left out; the report names them all
 
 
 def eval_world(
-    world: Annotated[str, Argument(help="A shipped world, a scene such as physics:pusht, or a folder.")],
+    world: Annotated[
+        str, Argument(help="A shipped world, a scene such as physics:pusht, a folder, or hf://owner/name.")
+    ],
     dataset: Annotated[str, Argument(help="Episodes that the world never saw: a dataset's name or path.")],
     output: Annotated[
         Path | None, Option(metavar="FOLDER", help="A new folder for the report. By default, a numbered one.")

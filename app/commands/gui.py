@@ -9,7 +9,8 @@ def gui(
     world: Annotated[
         str | None,
         Argument(
-            help="A shipped world, a scene such as physics:pusht, or a folder. By default, the last one."
+            help="A shipped world, a scene such as physics:pusht, a folder, or hf://owner/name. "
+            "By default, the last one."
         ),
     ] = None,
     dataset: Annotated[

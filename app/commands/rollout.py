@@ -9,7 +9,9 @@ from worldsim.recorders.console import progress_bars
 
 
 def rollout(
-    world: Annotated[str, Argument(help="A shipped world, a scene such as physics:pusht, or a folder.")],
+    world: Annotated[
+        str, Argument(help="A shipped world, a scene such as physics:pusht, a folder, or hf://owner/name.")
+    ],
     dataset: Annotated[str, Option(help="The dataset to add to: a name or a path.")],
     policy: Annotated[str, Option(help="play, or a scene's demonstrator.")] = "play",
     episodes: Annotated[int, Option(min=1, max=1_000_000)] = 10,

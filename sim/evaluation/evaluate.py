@@ -8,6 +8,7 @@ from worldsim.recorders import Dataset, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
 from worldsim.recorders.files import write_record
 from worldsim.recorders.framing import Framing
+from worldsim.recorders.hub import is_hub_name, is_in_hub_cache
 from worldsim.sim.catalogue import SCENES, make_env, shipped_worlds, world_folder
 from worldsim.sim.evaluation.footage import Footage
 from worldsim.sim.evaluation.report import PAGE, new_folder, write_report
@@ -15,6 +16,11 @@ from worldsim.sim.evaluation.results import HORIZONS, Results
 from worldsim.sim.evaluation.trial import Trial
 from worldsim.sim.learned.folder import CONFIG, read_config
 from worldsim.sim.world import World
+
+NOT_IN_HUB = (
+    "--save-scorecard cannot change a world from the Hub. "
+    "Make a copy of your own with `hf download OWNER/NAME --local-dir FOLDER`."
+)
 
 
 class Evaluation(NamedTuple):
@@ -40,6 +46,8 @@ def evaluate_world(
     if steps < 1 or seed < 0 or (episodes is not None and episodes < 1):
         raise WorldsimError("Steps and episodes must be at least 1, and the seed at least 0.")
     data, framing = Dataset(dataset), Framing.parse(cameras)
+    if save_scorecard and is_hub_name(world):
+        raise WorldsimError(NOT_IN_HUB)
     learned = None if isinstance(world, World) or world in SCENES else world_folder(world)
     own = _own(learned) if save_scorecard else None
     world = world if isinstance(world, World) else make_env(world)
@@ -63,6 +71,8 @@ def _is_shipped(folder: Path) -> bool:
 def _own(folder: Path | None) -> Path:
     if folder is None or _is_shipped(folder):
         raise WorldsimError("--save-scorecard is for the folder of a world of your own, not a shipped one.")
+    if is_in_hub_cache(folder):
+        raise WorldsimError(NOT_IN_HUB)
     if not os.access(folder, os.W_OK):
         raise WorldsimError(f"--save-scorecard cannot write in {folder}.")
     return folder

@@ -1,87 +1,23 @@
 """`hf://` names, through the real Hub client and a small stand-in for the Hub on the loopback."""
 
-import hashlib
-import json
-import os
-import subprocess
-import sys
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
-from urllib.parse import unquote, urlparse
-
 import painted
 import pytest
+from mock_hub import mock_hub
 
 from worldsim.exporters import export_dataset
 from worldsim.recorders import Dataset
-
-COMMIT = "c" * 40
 
 
 @pytest.fixture
 def hub(tmp_path):
     root = export_dataset(painted.record("source", [4, 5]), "lerobot").path
     (root / "worldsim.json").unlink()
-    files = {p.relative_to(root).as_posix(): p.read_bytes() for p in root.rglob("*") if p.is_file()}
-    sizes = {name: len(content) for name, content in files.items()}
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            path, status, headers = unquote(urlparse(self.path).path), 200, {"X-Repo-Commit": COMMIT}
-            if "/lab/demos/" not in f"{path}/":
-                status, body, headers = 404, b"{}", {"X-Error-Code": "RepoNotFound"}
-            elif "/resolve/" in path:
-                body = files[path.partition(f"{COMMIT}/")[2]]
-            elif "/tree/" in path:
-                listing = [
-                    {"type": "file", "path": name, "size": size, "oid": COMMIT}
-                    for name, size in sizes.items()
-                ]
-                body = json.dumps(listing).encode()
-            else:
-                siblings = [{"rfilename": name, "size": size} for name, size in sizes.items()]
-                body = json.dumps({"id": "lab/demos", "sha": COMMIT, "siblings": siblings}).encode()
-            self.send_response(status)
-            for header in {
-                **headers,
-                "Content-Length": len(body),
-                "ETag": hashlib.sha1(body).hexdigest(),
-            }.items():
-                self.send_header(*header)
-            self.end_headers()
-            self.wfile.write(body if self.command == "GET" else b"")
-
-        do_HEAD = do_GET
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        Thread(target=server.serve_forever, args=[0.02]).start()
+    with mock_hub("lab/demos", root, tmp_path / "hf") as served:
 
         def run(name, dataset="real", **settings):
-            # The client reads its settings when it is imported, so each import is a process of its own.
-            inherited = {
-                k: v for k, v in os.environ.items() if not k.startswith("HF_") and "proxy" not in k.lower()
-            }
-            settings |= {
-                "HF_HOME": str(tmp_path / "hf"),
-                "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-            }
-            command = [
-                "-c",
-                "from worldsim.app.cli import main; main()",
-                "import",
-                name,
-                "--dataset",
-                dataset,
-            ]
-            return subprocess.run(
-                [sys.executable, *command], env=inherited | settings, capture_output=True, text=True
-            )
+            return served.worldsim("import", name, "--dataset", dataset, **settings)
 
-        yield run, sizes
-        server.shutdown()
+        yield run, served.sizes
 
 
 def test_a_hub_dataset_imports_and_then_does_so_offline(hub):
