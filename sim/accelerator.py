@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -13,6 +14,29 @@ TORCH_BUILDS = "https://pytorch.org/get-started/locally/"
 class Unused(NamedTuple):
     reason: str
     fix: str
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def has_bf16(device: torch.device) -> bool:
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def recorded(work: Callable[[], None], device: torch.device) -> Callable[[], None]:
+    """With CUDA the work is done once here, and is then one launch. It must keep to fixed buffers."""
+    if device.type != "cuda":
+        return work
+    side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        work()  # libraries set themselves up on first use, which a graph cannot hold
+    torch.cuda.current_stream().wait_stream(side)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local"):
+        work()
+    return graph.replay
 
 
 def working_gpu() -> str | None:

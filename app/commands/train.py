@@ -1,6 +1,7 @@
 """`worldsim train`"""
 
 import json
+import sys
 import time
 from pathlib import Path
 from typing import Annotated
@@ -14,8 +15,21 @@ from worldsim.recorders.framing import CamerasOption, CropOption, Framing, RateO
 def train(
     dataset: Annotated[str, Argument(help="The play data: a dataset's name or path.")],
     output: Annotated[Path, Option(metavar="FOLDER", help="A new folder for the world.")],
-    preset: Annotated[str, Option(metavar="NAME", help="The model: particles.")] = "particles",
-    minutes: Annotated[float, Option(help="The time for all stages, over all runs. At least 0.25.")] = 10,
+    preset: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="particles, cpu, fast or paper. By default, what suits the data and machine."
+        ),
+    ] = None,
+    minutes: Annotated[
+        float | None, Option(help="The time for all stages, over all runs. By default, the preset's own.")
+    ] = None,
+    steps: Annotated[
+        int | None,
+        Option(help="Steps for each stage, in place of --minutes, for a run that can be repeated."),
+    ] = None,
+    parent: Annotated[str | None, Option("--from", metavar="WORLD", help="Fine-tune this world.")] = None,
+    decoder_steps: Annotated[int | None, Option(metavar="1-3", help="The decoder's jumps, in play.")] = None,
     seed: Annotated[int, Option(min=0, max=2**31)] = 0,
     cameras: CamerasOption = None,
     crop: CropOption = None,
@@ -27,16 +41,31 @@ def train(
 
     \b
     Example:
-      worldsim train play --output my-world --minutes 10
+      worldsim train play --output my-world
     """
     began = time.monotonic()  # loading torch counts too
     from worldsim.sim.training.pipeline import train_world
 
     framing = Framing.parse(cameras, crop, size, rate)
     with progress_bars() as progress:
-        config = train_world(dataset, output, preset, minutes, seed, framing, progress, began)
-    if as_json:
-        print(json.dumps({"world": str(output.absolute()), **config.scorecard}))
-    else:
+        config = train_world(
+            dataset,
+            output,
+            preset,
+            minutes,
+            steps=steps,
+            parent=parent,
+            decoder_steps=decoder_steps,
+            seed=seed,
+            framing=framing,
+            progress=progress,
+            say=lambda line: print(printable(line), file=sys.stderr),
+            began=began,
+        )
+    if config and as_json:
+        print(
+            json.dumps({"world": str(output.absolute()), "preset": config.recipe.preset, **config.scorecard})
+        )
+    elif config:
         print_table(("Measure", "On held-out play"), config.scorecard.items())
         print(f"The world is in {printable(str(output.absolute()))}. Give that folder to: worldsim gui")

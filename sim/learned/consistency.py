@@ -41,7 +41,7 @@ class Consistency:
 
     def sample(self, network: Network, noise: Tensor, steps: int = 1) -> Tensor:
         """A clean latent from unit noise."""
-        levels = [self._level(noise.new_tensor([1 - step / steps])) for step in range(steps)]
+        levels = [self._level(noise.new_full([1], 1 - step / steps)) for step in range(steps)]
         latent = noise * self.sigma_max
         for t, s in pairwise(levels):
             latent = self.jump(network, latent, t, s)

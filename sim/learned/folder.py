@@ -1,19 +1,21 @@
 """A learned world on the disk. Nothing in it is pickled or executed."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import model_validator
+from pydantic import Field, model_validator
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.files import Record, read_record, whole_file
 from worldsim.sim.description import Description
+from worldsim.sim.grid.design import GridDesign
 from worldsim.sim.particles.design import Design
 
 CONFIG, WEIGHTS, PREVIEW = "world.json", "weights.safetensors", "preview.png"
@@ -23,10 +25,10 @@ UNFINISHED = ".training"  # the folder of checkpoints, until the world is made
 class Limits(Record):
     """Where the play ended. Past these the world raises its alarm."""
 
-    lead: float  # the farthest that an action was from the robot's state, in any dimension
-    overlaps: tuple[
-        float, ...
-    ]  # pixels, with each effector, the side walls, the end walls and each neighbour
+    # Particles: the farthest that an action was from the state. Grid: the longest move, in usual ones.
+    lead: float
+    # Particles: overlap with each effector, the side walls, the end walls and each neighbour. Grid: doubt.
+    strains: tuple[float, ...]
     fit: float  # the least share of a sound picture that the model paints back
 
 
@@ -36,13 +38,15 @@ class Recipe(Record):
     steps: int
     minutes: float
     seed: int
+    preset: str = "particles"
+    parent: str | None = None  # SHA-256 of the weights that were fine-tuned
 
 
 class WorldConfig(Record):
     format: Literal["worldsim-world"] = "worldsim-world"
     version: int = 1
     description: Description
-    model: Design
+    model: Design | GridDesign = Field(discriminator="family")
     limits: Limits
     recipe: Recipe
     scorecard: dict[str, float]
@@ -51,13 +55,19 @@ class WorldConfig(Record):
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         spec, effectors = self.description.spec, self.description.effectors
+        if self.model.family == "grid":
+            if excess := self.model.too_large(spec):
+                raise ValueError(excess)
+            if effectors or len(self.limits.strains) != 1:
+                raise ValueError("a grid model has no effectors, and one number in limits.strains")
+            return self
         axes = sorted(axis for effector in effectors for axis in effector.axes)
         if not (axes == [*range(len(spec.state))] == [*range(len(spec.action))]):
             raise ValueError("the effectors must share out the state and the action between them")
         if len(spec.cameras) > 1 or len(effectors) != len(self.model.effector_radii):
             raise ValueError("a particle model has one camera, and one radius for each effector")
-        if len(self.limits.overlaps) != self.model.edges:
-            raise ValueError(f"limits.overlaps must hold {self.model.edges} numbers")
+        if len(self.limits.strains) != self.model.edges:
+            raise ValueError(f"limits.strains must hold {self.model.edges} numbers")
         return self
 
 
@@ -84,6 +94,19 @@ def read_weights(folder: Path, config: WorldConfig) -> dict[str, NDArray[Any]]:
     if faulty := [name for name, array in weights.items() if not np.isfinite(array).all()]:
         raise WorldsimError(f"The weights file {path} holds NaN or infinity, in {faulty[0]!r}.")
     return weights
+
+
+@contextmanager
+def fitting(folder: Path) -> Iterator[None]:
+    """Round the building of a model from the folder's config and weights."""
+    try:
+        yield
+    except (LookupError, ValueError, RuntimeError) as error:
+        if "out of memory" in str(error):
+            raise WorldsimError(
+                "The GPU has no room for this world. Free it, or set CUDA_VISIBLE_DEVICES to nothing."
+            ) from error
+        raise WorldsimError(f"{folder / CONFIG} does not fit {WEIGHTS}: {one_line(error):.200}") from error
 
 
 def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> str:

@@ -1,145 +1,129 @@
 """From a dataset to a world's folder."""
 
 import hashlib
+import math
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
-import numpy as np
-import torch
+from accelerate import Accelerator
 
-from worldsim.recorders import Dataset, Spec, WorldsimError
+from worldsim.recorders import Dataset, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
 from worldsim.recorders.files import write_record
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.home import typed_path
-from worldsim.sim.description import Description
+from worldsim.sim.accelerator import best_device, has_bf16
 from worldsim.sim.learned.folder import CONFIG, PREVIEW, WEIGHTS, Recipe, WorldConfig, write_arrays
-from worldsim.sim.particles.design import Design
-from worldsim.sim.particles.model import ParticleModel, pack
-from worldsim.sim.particles.sight import Array
-from worldsim.sim.particles.step import Step
-from worldsim.sim.training import stages
-from worldsim.sim.training.calibration import calibrate
-from worldsim.sim.training.examination import examine
-from worldsim.sim.training.motion import HORIZONS, robot_response
+from worldsim.sim.training.checks import check_play
+from worldsim.sim.training.choice import announcement, choose_preset, require_fit
+from worldsim.sim.training.grid.parent import read_parent
+from worldsim.sim.training.grid.pipeline import scorecard, train_grid
+from worldsim.sim.training.particles.pipeline import train_particles
 from worldsim.sim.training.play import Play
-from worldsim.sim.training.tracks import Tracks
-from worldsim.sim.training.workshop import Plan, Workshop, open_workshop
+from worldsim.sim.training.presets import GRIDS, MINUTES, PARTICLES
+from worldsim.sim.training.workshop import (
+    Plan,
+    Trained,
+    Voice,
+    open_workshop,
+    require_room,
+    unfinished_plan,
+)
 
-PRESETS = ("particles",)
 LEAST_MINUTES, MOST_MINUTES = 0.25, 100_000
-HELD_OUT = 10  # one episode in this many, up to MOST_HELD_OUT
-MOST_HELD_OUT = 200
-MOST_STARTS = 2000
-LEAST_PULL = 0.02
+
+
+def _silent(line: str) -> None:
+    """For callers that show nothing."""
 
 
 def train_world(
     dataset: str | Path,
     output: str | Path,
-    preset: str = "particles",
-    minutes: float = 10,
+    preset: str | None = None,
+    minutes: float | None = None,
+    *,
+    steps: int | None = None,
+    parent: str | Path | None = None,
+    decoder_steps: int | None = None,
     seed: int = 0,
     framing: Framing | None = None,
     progress: Progress = no_progress,
+    say: Callable[[str], None] = _silent,
     began: float | None = None,
-) -> WorldConfig:
-    """Train within `minutes` of the monotonic time `began`, or carry on the training in `output`."""
-    began, output = began or time.monotonic(), typed_path(output).absolute()
-    if preset not in PRESETS:
-        raise WorldsimError(f"There is no preset called {preset!r}. Use {', '.join(PRESETS)}.")
-    if not LEAST_MINUTES <= minutes <= MOST_MINUTES:
-        raise WorldsimError(f"--minutes must be from {LEAST_MINUTES} to {MOST_MINUTES}, not {minutes:g}.")
-    source, framing = Dataset(dataset), framing or Framing()
-    play = Play(source, framing)
-    episodes = hashlib.sha256(repr([(e.id, e.rows) for e in play.episodes]).encode()).hexdigest()
-    plan = Plan(episodes=episodes, framing=framing, preset=preset, seed=seed)
-    torch.set_num_threads(1)  # the matrices are small, and a second thread only waits on a busy machine
-    with open_workshop(output, plan, 60 * minutes, began, progress) as workshop:
-        model, seen, held_out = _train(workshop, play, seed)
-        report = workshop.reporter("Scorecard")
-        report(0)
-        scorecard, limits = examine(model, play, held_out), calibrate(model, play, seen, held_out)
-        used = len(np.unique(seen.episode))
-        config = WorldConfig(
-            description=model.description,
-            model=model.design,
-            limits=limits,
-            recipe=Recipe(
-                dataset=source.path.name, episodes=used, steps=len(seen.step), minutes=minutes, seed=seed
-            ),
-            scorecard=scorecard,
-            weights_sha256=write_arrays(output / WEIGHTS, model.weights),
+) -> WorldConfig | None:
+    """Train within `minutes` of the monotonic time `began`, or carry on the training in `output`.
+
+    Under torchrun, only the first process speaks and returns the world's config.
+    """
+    began, output, framing = began or time.monotonic(), typed_path(output).absolute(), framing or Framing()
+    _check_options(preset, minutes, steps, decoder_steps)
+    require_room(output)
+    origin = read_parent(parent, preset, framing) if parent is not None else None
+    play = Play(Dataset(dataset), framing, seed, origin.config.description.spec if origin else None)
+    cautions = [*(origin.cautions(play) if origin else ()), *check_play(play.episodes, play.reframer)]
+    device = best_device()
+    crew = Accelerator(cpu=device.type == "cpu", mixed_precision="bf16" if has_bf16(device) else "no")
+    voice = Voice(progress, say) if crew.is_main_process else Voice(no_progress, _silent)
+    preset, reason = choose_preset(
+        preset, origin, unfinished_plan(output), play, crew, steps or decoder_steps
+    )
+    require_fit(preset, play, crew, steps or decoder_steps)
+    seconds = math.inf if steps else 60 * (minutes or MINUTES[preset])
+    plan = Plan(
+        episodes=hashlib.sha256(repr([(e.id, e.rows) for e in play.episodes]).encode()).hexdigest(),
+        framing=framing,
+        preset=preset,
+        seed=seed,
+        parent=origin.config.weights_sha256 if origin else None,
+        steps=steps,
+    )
+    with open_workshop(output, plan, seconds, began, crew, voice) as workshop:
+        for line in (*cautions, *announcement(workshop, reason, play)):
+            voice.say(line)
+        if preset == PARTICLES:
+            trained: Trained | None = train_particles(workshop, play)
+        else:
+            trained = train_grid(workshop, play, GRIDS[preset], origin, decoder_steps)
+        if trained is None:
+            return None
+        recipe = Recipe(
+            dataset=play.dataset.path.name,
+            episodes=trained.episodes,
+            steps=trained.steps,
+            minutes=round(workshop.spent / 60, 1) if steps else seconds / 60,
+            seed=seed,
+            preset=preset,
+            parent=plan.parent,
         )
-        preview = model.decode(model.weights["starts"][0])
-        (output / PREVIEW).write_bytes(cv2.imencode(".png", preview[..., ::-1])[1].tobytes())
-        report(1)
-        write_record(output / CONFIG, config)  # last, since it makes the folder a world
+        if preset != PARTICLES:  # measured on the world as it will be played
+            _write_world(workshop.folder, trained, recipe)
+            trained = trained._replace(scorecard=scorecard(workshop, play))
+        return _write_world(output, trained, recipe)
+
+
+def _check_options(preset: str | None, minutes: float | None, steps: int | None, jumps: int | None) -> None:
+    if preset is not None and preset not in MINUTES:
+        raise WorldsimError(f"There is no preset called {preset!r}. Use {', '.join(MINUTES)}.")
+    if minutes is not None and not LEAST_MINUTES <= minutes <= MOST_MINUTES:
+        raise WorldsimError(f"--minutes must be from {LEAST_MINUTES} to {MOST_MINUTES}, not {minutes:g}.")
+    if steps is not None and (steps < 1 or minutes is not None):
+        raise WorldsimError("--steps must be at least 1, and takes the place of --minutes.")
+    if jumps not in (None, 1, 2, 3):
+        raise WorldsimError(f"--decoder-steps must be 1, 2 or 3, not {jumps}.")
+
+
+def _write_world(folder: Path, trained: Trained, recipe: Recipe) -> WorldConfig:
+    config = WorldConfig(
+        description=trained.description,
+        model=trained.design,
+        limits=trained.limits,
+        recipe=recipe,
+        scorecard=trained.scorecard,
+        weights_sha256=write_arrays(folder / WEIGHTS, trained.weights),
+    )
+    (folder / PREVIEW).write_bytes(cv2.imencode(".png", trained.preview[..., ::-1])[1].tobytes())
+    write_record(folder / CONFIG, config)  # last, since it makes the folder a world
     return config
-
-
-def _train(workshop: Workshop, play: Play, seed: int) -> tuple[ParticleModel, Tracks, Tracks]:
-    """The model, the play that it learned from, and the play that was held out."""
-    rng = np.random.default_rng(seed)
-    order = rng.permutation(len(play.episodes))
-    unseen = order[1::HELD_OUT][:MOST_HELD_OUT]
-    samples = stages.take_samples(workshop, play.random_moments(np.setdiff1d(order, unseen), rng))
-    encoder = stages.train_encoder(workshop, samples, rng)
-    tracks = stages.track_play(workshop, play, encoder, order)
-    is_unseen = np.isin(tracks.episode, unseen)
-    seen, held_out = tracks.where(~is_unseen), tracks.where(is_unseen)
-    needed = HORIZONS[-1][1] + 2
-    if not len(seen.runs(needed)) or not len(held_out.runs(needed)):
-        raise WorldsimError(f"Too few episodes keep their objects in plain view for {needed} steps on end.")
-    _require_positions(play.spec, seen)
-    weights = stages.train_decoder(workshop, encoder, samples, rng)
-    description = Description(
-        spec=_bounded(play.spec, tracks), task=play.task, effectors=tuple(encoder.effectors)
-    )
-    count = encoder.count
-    design = Design(
-        particles=count, effector_radii=tuple(encoder.effector_radii), neighbours=min(count - 1, 6)
-    )
-    torch.manual_seed(seed)
-    step = Step(description, design, encoder.shape)
-    stages.train_scorer(workshop, step, seen)
-    for_scorecard = min(0.25 * workshop.seconds, 8 + count)
-    stages.train_dynamics(workshop, step, encoder.shape, seen, workshop.left - for_scorecard)
-    weights |= {f"step.{name}": value.numpy() for name, value in step.state_dict().items()}
-    weights |= {"encoder.background": encoder.background, "encoder.shape": encoder.shape.distances}
-    weights["starts"] = _starts(step, tracks)
-    return ParticleModel(description, design, weights), seen, held_out
-
-
-def _require_positions(spec: Spec, tracks: Tracks) -> None:
-    pulls = robot_response(tracks)[2:].sum(axis=0)  # the share of the way to its action that a step goes
-    for dimension, pull in zip(spec.action, pulls, strict=True):
-        if pull < LEAST_PULL:
-            raise WorldsimError(
-                f"The robot's state does not go to where action {dimension.name!r} says. This model needs "
-                "actions that are positions, in the state's order and units, and not speeds or changes."
-            )
-
-
-def _bounded(spec: Spec, tracks: Tracks) -> Spec:
-    """Actions stay within what was played."""
-    spans = zip(
-        spec.action, tracks.action.min(axis=0).tolist(), tracks.action.max(axis=0).tolist(), strict=True
-    )
-    action = tuple(d.model_copy(update={"low": low, "high": high}) for d, low, high in spans)
-    return spec.model_copy(update={"action": action})
-
-
-@torch.no_grad()
-def _starts(step: Step, tracks: Tracks) -> Array:
-    """The first latents of the episodes. Where enough are, only those that the model leaves at rest."""
-    firsts = np.flatnonzero(tracks.sound & (tracks.step == 0))
-    rows = (firsts if len(firsts) else tracks.runs(2))[:MOST_STARTS]
-    starts = pack(tracks.poses[rows], tracks.state[rows], tracks.state[rows], step.dynamics.lever)
-    window = torch.from_numpy(starts)[:, None].expand(-1, 2, -1)
-    noise = torch.zeros(tracks.poses[rows, :, 0].size, 3)
-    following, readings = step(window, torch.from_numpy(tracks.state[rows]), noise)
-    still = (following[:, 1] - following[:, 0]).abs().amax(dim=1) < 0.01
-    calm = (still & (readings[:, 1] < 0.3)).numpy()
-    return np.asarray(starts[calm] if calm.mean() > 0.5 else starts)

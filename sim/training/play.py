@@ -1,75 +1,85 @@
-"""A dataset as training sees it: one framed camera, the state, the action and the score."""
+"""A dataset as training sees it: framed cameras, the state, the action and the score."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from worldsim.recorders import Dataset, Episode, WorldsimError
+from worldsim.recorders import Dataset, Episode, Spec, WorldsimError
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.spec import Frame
-from worldsim.sim.particles.design import LARGEST_PICTURE, MOST_EFFECTORS
 from worldsim.sim.particles.sight import Array
 
 SHORT_SIDE = 128  # larger pictures are reduced to this, unless a size is given
-LEAST_STEPS = 500
-CLIP = 256  # steps that are read and tracked together
+USUAL_RATE = 10  # and faster data to about this, unless a rate is given
+HELD_OUT, MOST_HELD_OUT = 10, 200  # one episode in the first, up to the second
+CLIP = 256  # steps that are read together
+
+
+class Columns(NamedTuple):
+    state: Array
+    action: Array
+    score: Array  # just before the next picture
 
 
 class Clip(NamedTuple):
     episode: int
     first_step: int
-    frames: Frame
+    frames: list[Frame]  # for each camera
     columns: list[Array]  # state, action and score
 
 
 class Play:
-    def __init__(self, dataset: Dataset, framing: Framing) -> None:
+    def __init__(self, dataset: Dataset, framing: Framing, seed: int, world: Spec | None = None) -> None:
+        """With a `world`, the data is brought to that world's view."""
+        self.dataset, self.framing = dataset, framing
         self.episodes: list[Episode] = dataset.episodes
         if not self.episodes:
             raise WorldsimError(f"Dataset {dataset.path} is empty: it has no episode in use.")
-        self._reframer = framing.reframer(dataset.spec, SHORT_SIDE)
-        self.spec = spec = self._reframer.spec
-        self.steps = sum(len(self._reframer.rows(len(episode))) for episode in self.episodes)
+        spec = dataset.spec
+        rate = framing.rate or spec.rate / max(round(spec.rate / USUAL_RATE), 1)  # whole rows, evenly apart
+        own = framing.model_copy(update={"rate": rate})
+        self.reframer = framing.matcher(spec, world) if world else own.reframer(spec, SHORT_SIDE)
+        self.spec = self.reframer.spec
+        self.lengths = np.array([len(self.reframer.rows(len(episode))) for episode in self.episodes])
         self.task = Counter(episode.task for episode in self.episodes).most_common(1)[0][0]
-        camera, size = spec.cameras[0], len(spec.action)
-        if len(spec.cameras) > 1:
-            names = ", ".join(spec.camera_names)
-            raise WorldsimError(f"This model sees one fixed camera. Choose one of {names} with --cameras.")
-        if max(camera.height, camera.width) > LARGEST_PICTURE:
-            raise WorldsimError(f"Camera {camera} is over {LARGEST_PICTURE} pixels a side. Lower --size.")
-        if size != len(spec.state) or size % 2 or size > 2 * MOST_EFFECTORS:
-            raise WorldsimError(
-                f"This model needs a state and an action that both hold x and y for 1 to {MOST_EFFECTORS} "
-                f"effectors. This dataset's have {len(spec.state)} and {size} dimensions."
-            )
-        if self.steps < LEAST_STEPS or len(self.episodes) < 2:
-            raise WorldsimError(
-                f"Training needs at least 2 episodes and {LEAST_STEPS} steps, and {dataset.path} "
-                f"has {len(self.episodes)} and {self.steps}."
-            )
+        self.order = np.random.default_rng(seed).permutation(len(self.episodes))
+        self.unseen = self.order[1::HELD_OUT][:MOST_HELD_OUT]
+        self.seen = np.setdiff1d(self.order, self.unseen)
 
-    def moment(self, episode: int, step: int) -> tuple[Frame, Array]:
-        """The picture and the state."""
-        source, view = self.episodes[episode], self._reframer.views[0]
-        observation = source.observation(int(self._reframer.rows(len(source))[step]))
+    def moment(self, episode: int, step: int) -> tuple[list[Frame], Array]:
+        """Each camera's picture, and the state."""
+        source = self.episodes[episode]
+        observation = source.observation(int(self.reframer.rows(len(source))[step]))
         frames, state = source.spec.checked_observation(observation)
-        return view.show(frames[source.spec.camera_names.index(view.old.name)]), state
+        names = source.spec.camera_names
+        return [view.show(frames[names.index(view.old.name)]) for view in self.reframer.views], state
 
-    def random_moments(self, episodes: Array, rng: np.random.Generator) -> Iterator[tuple[Frame, Array]]:
-        lengths = np.array([len(self._reframer.rows(len(self.episodes[index]))) for index in episodes])
+    def random_moments(
+        self, episodes: Array, rng: np.random.Generator
+    ) -> Iterator[tuple[list[Frame], Array]]:
+        ends = np.cumsum(self.lengths[episodes])
         while True:
-            chosen = rng.choice(len(episodes), p=lengths / lengths.sum())
-            yield self.moment(episodes[chosen], int(rng.integers(lengths[chosen])))
+            chosen = np.searchsorted(ends, row := rng.integers(ends[-1]), side="right")
+            yield self.moment(episodes[chosen], int(ends[chosen] - 1 - row))
+
+    def columns(self, episode: int) -> Columns:
+        source = self.episodes[episode]
+        rows = self.reframer.rows(len(source))
+        reached = np.append(rows[1:], len(source)) - 1
+        return Columns(source.read("state")[rows], source.read("action")[rows], source.read("score")[reached])
 
     def clips(self, episode: int) -> Iterator[Clip]:
-        source = self.episodes[episode]
-        rows = self._reframer.rows(len(source))
-        reached = np.append(rows[1:], len(source)) - 1  # the score just before the next picture
-        columns = [source.read("state")[rows], source.read("action")[rows], source.read("score")[reached]]
-        frames = self._reframer.frames(source.frames, len(source), self.spec.cameras[0].name)
-        for first in range(0, len(rows), CLIP):
-            pictures = np.stack(list(islice(frames, CLIP)))
+        source, columns = self.episodes[episode], self.columns(episode)
+        cameras = [self.reframer.frames(source.frames, len(source), name) for name in self.spec.camera_names]
+        for first in range(0, self.lengths[episode], CLIP):
+            pictures = [np.stack(list(islice(frames, CLIP))) for frames in cameras]
             yield Clip(episode, first, pictures, [column[first : first + CLIP] for column in columns])
+
+    def bounded(self, actions: Sequence[Array] | Array) -> Spec:
+        """The spec, with actions that stay within these."""
+        spans = zip(self.spec.action, np.min(actions, 0).tolist(), np.max(actions, 0).tolist(), strict=True)
+        action = tuple(d.model_copy(update={"low": low, "high": high}) for d, low, high in spans)
+        return self.spec.model_copy(update={"action": action})

@@ -1,20 +1,30 @@
 """The folder of an unfinished training, and its clock. Both outlive a kill."""
 
+import math
 import shutil
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
+from accelerate import Accelerator
 from filelock import FileLock, Timeout
 
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.console import Progress
 from worldsim.recorders.files import Record, is_vacant, read_record, write_record
 from worldsim.recorders.framing import Framing
-from worldsim.sim.learned.folder import CONFIG, UNFINISHED
+from worldsim.recorders.spec import Frame
+from worldsim.sim.description import Description
+from worldsim.sim.grid.design import GridDesign
+from worldsim.sim.learned.folder import CONFIG, UNFINISHED, Limits
+from worldsim.sim.particles.design import Design
+from worldsim.sim.particles.sight import Array
+from worldsim.sim.training.optimise import Course, optimise
 
 NOTE_SECONDS = 2.0
+LEDGER, CHECKPOINT = "ledger.json", ".checkpoint"
 
 
 class Plan(Record):
@@ -24,6 +34,8 @@ class Plan(Record):
     framing: Framing
     preset: str
     seed: int
+    parent: str | None  # a hash of the weights that are fine-tuned
+    steps: int | None  # of each stage, where the clock does not end them
 
 
 class Ledger(Record):
@@ -31,12 +43,30 @@ class Ledger(Record):
     seconds: float  # spent so far
 
 
+class Voice(NamedTuple):
+    progress: Progress
+    say: Callable[[str], None]
+
+
+class Trained(NamedTuple):
+    """What a family's training hands back."""
+
+    description: Description
+    design: Design | GridDesign
+    weights: Mapping[str, Array]
+    limits: Limits
+    preview: Frame
+    episodes: int  # that it learned from
+    steps: int
+    scorecard: dict[str, float]
+
+
 class Workshop:
     def __init__(
-        self, folder: Path, ledger: Ledger, seconds: float, began: float, progress: Progress
+        self, folder: Path, ledger: Ledger, seconds: float, began: float, crew: Accelerator, voice: Voice
     ) -> None:
-        self.folder, self.seconds = folder, seconds
-        self._plan, self._progress = ledger.plan, progress
+        self.folder, self.seconds, self.crew, self.plan = folder, seconds, crew, ledger.plan
+        self._voice = voice
         self._began, self._noted = began - ledger.seconds, time.monotonic()
 
     @property
@@ -45,49 +75,86 @@ class Workshop:
 
     @property
     def left(self) -> float:
-        return max(self.seconds - self.spent, 0)
+        return self.until(1)
+
+    def until(self, share: float) -> float:
+        """Seconds from now to that share of the whole time."""
+        return max(share * self.seconds - self.spent, 0)
 
     def reporter(self, stage: str) -> Callable[[float], None]:
         def report(done: float) -> None:
-            self._progress(stage, done)
-            if time.monotonic() - self._noted > NOTE_SECONDS:
-                write_record(self.folder / "ledger.json", Ledger(plan=self._plan, seconds=self.spent))
+            self._voice.progress(stage, done)
+            if self.crew.is_main_process and time.monotonic() - self._noted > NOTE_SECONDS:
+                write_record(self.folder / LEDGER, Ledger(plan=self.plan, seconds=self.spent))
                 self._noted = time.monotonic()
 
         return report
 
+    def teach(self, stage: str, course: Course) -> None:
+        course = course._replace(seed=self.plan.seed)
+        if self.plan.steps:
+            course = course._replace(seconds=math.inf, steps=self.plan.steps)
+        standing = optimise(
+            course, self.crew, self.folder / f"{stage.lower()}{CHECKPOINT}", self.reporter(stage)
+        )
+        if standing.diverged:
+            kept = "best weights on held-out play" if course.exam else "last sound weights"
+            self._voice.say(
+                f"{stage} diverged at step {standing.step}. That stage stopped, and kept its {kept}."
+            )
 
-@contextmanager
-def open_workshop(
-    output: Path, plan: Plan, seconds: float, began: float, progress: Progress
-) -> Iterator[Workshop]:
-    """It is removed once the world is made, and when the data is refused."""
-    folder = output / UNFINISHED
-    record, is_new = folder / "ledger.json", not output.exists()
+
+def unfinished_plan(output: Path) -> Plan | None:
+    record = output / UNFINISHED / LEDGER
+    return read_record(record, Ledger).plan if record.is_file() else None
+
+
+def require_room(output: Path) -> None:
     if (output / CONFIG).exists():
         raise WorldsimError(f"{output} already holds a world. Choose another --output.")
-    if not record.is_file() and not is_vacant(output):
+    if not unfinished_plan(output) and not is_vacant(output):
         raise WorldsimError(
             f"{output} holds something other than an unfinished world. Choose another --output."
         )
+
+
+@contextmanager
+def open_workshop(
+    output: Path, plan: Plan, seconds: float, began: float, crew: Accelerator, voice: Voice
+) -> Iterator[Workshop]:
+    folder = output / UNFINISHED
+    with ExitStack() as stack:
+        if crew.is_main_process:
+            stack.enter_context(_claimed(output, plan))
+        crew.wait_for_everyone()
+        if not (folder / LEDGER).is_file():
+            raise WorldsimError(f"{output} must be a folder that all the machines share.")
+        yield Workshop(folder, read_record(folder / LEDGER, Ledger), seconds, began, crew, voice)
+
+
+@contextmanager
+def _claimed(output: Path, plan: Plan) -> Iterator[None]:
+    """The workshop is removed once the world is made, and when the data is refused before any is learned."""
+    folder, is_new = output / UNFINISHED, not output.exists()
+    require_room(output)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
         raise WorldsimError(f"Another training is running in {output}.") from None
-    resumed = record.is_file()
+    earlier = unfinished_plan(output)
     try:
         with lock:
-            ledger = read_record(record, Ledger) if resumed else Ledger(plan=plan, seconds=0)
-            if changed := [name for name, value in plan if value != getattr(ledger.plan, name)]:
+            if not earlier:
+                write_record(folder / LEDGER, Ledger(plan=plan, seconds=0))
+            elif changed := [name for name, value in plan if value != getattr(earlier, name)]:
                 raise WorldsimError(
                     f"The unfinished training in {output} differs in its {changed[0]}. "
                     "Run it as before, or choose another --output."
                 )
-            write_record(record, ledger)
-            yield Workshop(folder, ledger, seconds, began, progress)
+            yield
     except WorldsimError:
-        if not resumed:
+        if not earlier and not any(folder.glob(f"*{CHECKPOINT}")):
             shutil.rmtree(folder)
             if is_new:
                 with suppress(OSError):

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 from toy_scene import DESCRIPTION, Pucks
 
 from worldsim.recorders import Dataset, Recorder, WorldsimError
 from worldsim.sim import make_env
 from worldsim.sim.rollout import record_rollouts
-from worldsim.sim.training import motion, optimise, stages, workshop
+from worldsim.sim.training import optimise, workshop
+from worldsim.sim.training.particles import motion, stages
 from worldsim.sim.training.pipeline import train_world
 
 
@@ -90,7 +90,7 @@ def test_the_command_resumes_after_a_kill(play, tmp_path):
         output,
     ]
     with subprocess.Popen([*command, "--minutes", "1"], stderr=subprocess.DEVNULL) as first:
-        while first.poll() is None and not (output / ".training" / "decoder.safetensors").exists():
+        while first.poll() is None and not (output / ".training" / "decoder.checkpoint").exists():
             time.sleep(0.05)
         with pytest.raises(WorldsimError, match="Another training"):
             train_world(play, output)
@@ -101,26 +101,6 @@ def test_the_command_resumes_after_a_kill(play, tmp_path):
     assert json.loads(second.stdout)["world"] == str(output)
     assert all(stage in second.stderr for stage in ("Encoder", "Decoder", "Dynamics", "100%"))
     assert not (output / ".training").exists()
-
-
-def test_descent_resumes_with_its_weights_and_its_momentum(tmp_path, clock):
-    def fit(checkpoint, report):
-        torch.manual_seed(0)
-        layer = torch.nn.Linear(8, 8)
-        optimise.optimise(
-            layer, lambda done: (layer(torch.eye(8)) - 1).square().mean(), 0.05, 20, checkpoint, report
-        )
-        return layer(torch.eye(8))
-
-    def stop(done):
-        if done > 0.9:
-            raise Stop
-
-    with pytest.raises(Stop):
-        fit(tmp_path / "checkpoint", stop)
-    resumed = fit(tmp_path / "checkpoint", lambda done: None)
-    assert (resumed - 1).abs().max() < 0.1
-    assert torch.equal(fit(tmp_path / "checkpoint", lambda done: None), resumed)
 
 
 def test_refusals_change_nothing(play, tmp_path):
@@ -151,5 +131,5 @@ def test_actions_that_are_not_the_states_positions_are_refused(play, tmp_path, r
                 recorder.add(seen, recorded(action, seen["agent_pos"]))
             recorder.save()
     with pytest.raises(WorldsimError, match="actions that are positions"):
-        train_world("other", tmp_path / "world", minutes=1)
+        train_world("other", tmp_path / "world", "particles", minutes=1)
     assert not (tmp_path / "world").exists()

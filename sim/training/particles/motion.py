@@ -9,7 +9,7 @@ from worldsim.sim.particles.dynamics import CONSISTENCY, Dynamics
 from worldsim.sim.particles.shape import Shape
 from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.optimise import draw
-from worldsim.sim.training.tracks import Tracks
+from worldsim.sim.training.particles.tracks import Tracks
 
 ROWS = 768  # particles in a batch
 HORIZONS = ((0.5, 1), (1.0, 3))  # until this share of the time, roll out this many steps

@@ -6,8 +6,8 @@ import torch
 from worldsim.sim.learned.folder import Limits
 from worldsim.sim.particles.model import ParticleModel
 from worldsim.sim.particles.sight import Array
+from worldsim.sim.training.particles.tracks import Tracks
 from worldsim.sim.training.play import Play
-from worldsim.sim.training.tracks import Tracks
 
 TAKE = 200  # steps
 USUAL_TAKES = 0.85  # the rest may hold accidents, such as an object forced through a wall
@@ -20,13 +20,14 @@ ROWS_TOGETHER = 2000  # particles
 def calibrate(model: ParticleModel, play: Play, seen: Tracks, held_out: Tracks) -> Limits:
     rows, count = held_out.runs(2), model.design.particles
     shown = rows[:: 1 + len(rows) * count // MOST_PICTURES]
-    fits = [model.encode(*play.moment(held_out.episode[row], held_out.step[row]))[1] for row in shown]
+    moments = (play.moment(held_out.episode[row], held_out.step[row]) for row in shown)
+    fits = [model.encode(frames[0], state)[1] for frames, state in moments]
     rows = rows[: MOST_ROWS // count]
     overlaps = _overlaps(model, held_out, rows)
     deepest = np.maximum.reduceat(overlaps, np.arange(0, len(rows), TAKE))
     return Limits(
         lead=np.abs(seen.action - seen.state).max(),
-        overlaps=(np.quantile(deepest, USUAL_TAKES, axis=0) + MARGIN).tolist(),
+        strains=(np.quantile(deepest, USUAL_TAKES, axis=0) + MARGIN).tolist(),
         fit=np.quantile(fits, 1 - USUAL_PICTURES) - 0.02,
     )
 

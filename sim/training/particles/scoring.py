@@ -6,7 +6,7 @@ from torch import Tensor
 
 from worldsim.sim.particles.scorer import Scorer
 from worldsim.sim.training.optimise import draw
-from worldsim.sim.training.tracks import Tracks
+from worldsim.sim.training.particles.tracks import Tracks
 
 BATCH = 192
 BANDS = 20  # of score, drawn equally often: high scores are rare, and matter most

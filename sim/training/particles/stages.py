@@ -17,12 +17,12 @@ from worldsim.sim.particles.encoder import Encoder
 from worldsim.sim.particles.shape import Shape
 from worldsim.sim.particles.sight import Array, Sight
 from worldsim.sim.particles.step import Step
-from worldsim.sim.training.motion import MotionLesson, likely_walls, robot_response
-from worldsim.sim.training.optimise import optimise
+from worldsim.sim.training.optimise import Course
+from worldsim.sim.training.particles.motion import MotionLesson, likely_walls, robot_response
+from worldsim.sim.training.particles.scoring import ScoreLesson
+from worldsim.sim.training.particles.textures import TextureLesson
+from worldsim.sim.training.particles.tracks import Tracks
 from worldsim.sim.training.play import Play
-from worldsim.sim.training.scoring import ScoreLesson
-from worldsim.sim.training.textures import TextureLesson
-from worldsim.sim.training.tracks import Tracks
 from worldsim.sim.training.workshop import Workshop
 
 LEAST_SAMPLES, MOST_SAMPLES = 150, 2000
@@ -34,11 +34,11 @@ class Samples(NamedTuple):
     states: Array
 
 
-def take_samples(workshop: Workshop, moments: Iterator[tuple[Frame, Array]]) -> Samples:
+def take_samples(workshop: Workshop, moments: Iterator[tuple[list[Frame], Array]]) -> Samples:
     report, seconds, start = workshop.reporter("Sampling pictures"), 0.03 * workshop.left, time.monotonic()
     taken = []
-    for moment in islice(moments, MOST_SAMPLES):
-        taken.append(moment)
+    for frames, state in islice(moments, MOST_SAMPLES):
+        taken.append((frames[0], state))
         report(len(taken) / MOST_SAMPLES)
         if len(taken) >= LEAST_SAMPLES and time.monotonic() - start > seconds:
             break
@@ -76,7 +76,7 @@ def track_play(workshop: Workshop, play: Play, encoder: Encoder, order: Array) -
         clips: list[tuple[list[Array], int, int]] = []
         while done < len(order) and (done < 2 or sum(len(sight.body.at) for sight in sights) < most_steps):
             for clip in play.clips(order[done]):
-                sights.append(encoder.look(clip.frames, clip.columns[0]))
+                sights.append(encoder.look(clip.frames[0], clip.columns[0]))
                 clips.append((clip.columns, clip.episode, clip.first_step))
             done += 1
         tracks = encoder.track(sights, [columns[0] for columns, _, _ in clips])
@@ -92,9 +92,7 @@ def train_decoder(
     workshop: Workshop, encoder: Encoder, samples: Samples, rng: np.random.Generator
 ) -> dict[str, Array]:
     lesson, seconds = TextureLesson(encoder, *samples, rng), min(0.06 * workshop.left, 40)
-    optimise(
-        lesson, lesson, 0.05, seconds, workshop.folder / "decoder.safetensors", workshop.reporter("Decoder")
-    )
+    workshop.teach("Decoder", Course(lesson, lesson, 0.05, seconds))
     layers = [range(encoder.count), range(encoder.count, encoder.count + len(encoder.effectors))]
     order = np.array([*chain(*(layers if lesson.effectors_on_top > 0 else layers[::-1]))])
     return {f"decoder.{index}": texture for index, texture in enumerate(lesson.baked())} | {
@@ -104,15 +102,14 @@ def train_decoder(
 
 def train_scorer(workshop: Workshop, step: Step, tracks: Tracks) -> None:
     lesson, seconds = ScoreLesson(step.scorer, tracks, step.dynamics.lever), min(0.05 * workshop.left, 40)
-    path = workshop.folder / "scorer.safetensors"
-    optimise(step.scorer, lesson, 0.01, seconds, path, workshop.reporter("Score"))
+    workshop.teach("Score", Course(step.scorer, lesson, 0.01, seconds))
 
 
 def train_dynamics(workshop: Workshop, step: Step, shape: Shape, tracks: Tracks, seconds: float) -> None:
-    dynamics, path = step.dynamics, workshop.folder / "dynamics.safetensors"
+    dynamics = step.dynamics
     with torch.no_grad():
         dynamics.response.copy_(torch.from_numpy(robot_response(tracks)))
         dynamics.walls.copy_(torch.from_numpy(likely_walls(tracks, shape)))
-    dynamics.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
-    optimise(dynamics, MotionLesson(dynamics, tracks), 0.003, seconds, path, workshop.reporter("Dynamics"))
+    lesson = MotionLesson(dynamics.to(workshop.crew.device), tracks)
+    workshop.teach("Dynamics", Course(dynamics, lesson, 0.003, seconds))
     dynamics.cpu()

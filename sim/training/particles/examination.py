@@ -11,8 +11,8 @@ from worldsim.sim.evaluation.results import SCORED_STEP
 from worldsim.sim.particles.encoder import Encoder
 from worldsim.sim.particles.model import ParticleModel
 from worldsim.sim.particles.sight import Array, pixel_centres
+from worldsim.sim.training.particles.tracks import Tracks
 from worldsim.sim.training.play import Play
-from worldsim.sim.training.tracks import Tracks
 
 MOST_RUNS = 100
 
@@ -45,12 +45,12 @@ def examine(model: ParticleModel, play: Play, held_out: Tracks) -> dict[str, flo
     steps = len(rollouts.latents)
     ious, frozen, psnrs = [], [], []
     for row, latent in zip(rollouts.rows, rollouts.latents[-1], strict=True):
-        first, (truth, state) = (
+        ((first,), first_state), ((truth,), state) = (
             play.moment(held_out.episode[row], held_out.step[row] + n) for n in (0, steps)
         )
         picture, true_mask = model.decode(latent), _objects(model.encoder, truth, state)
         ious.append(overlap(_objects(model.encoder, picture, latent[model.state_at]), true_mask))
-        frozen.append(overlap(_objects(model.encoder, *first), true_mask))
+        frozen.append(overlap(_objects(model.encoder, first, first_state), true_mask))
         psnrs.append(psnr(picture, truth))
     true_scores = held_out.score[rollouts.rows + np.arange(steps)[:, None]]
     scorecard = {

@@ -1,0 +1,52 @@
+"""A particle model, as a learned world plays it. A moment is a window, (1, 2, latent)."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from worldsim.recorders.spec import Frame, Vector
+from worldsim.sim.description import Description
+from worldsim.sim.learned.backends import fastest_backend
+from worldsim.sim.learned.engine import Engine, Readings
+from worldsim.sim.particles.design import Design
+from worldsim.sim.particles.model import ParticleModel
+from worldsim.sim.particles.sight import Array
+
+
+class ParticleEngine(Engine[Vector]):
+    def __init__(
+        self, description: Description, design: Design, weights: Mapping[str, Array], identity: str
+    ) -> None:
+        self._model = ParticleModel(description, design, weights)
+        self._noise_shape, self._starts = (design.particles, 3), weights["starts"]
+        frames, state = self.show(first := self.start(0))
+        description.spec.checked_observation({"pixels": frames[0], "agent_pos": state})
+        self._backend = fastest_backend(self._model.network, self._at_rest(first), identity)
+        self.backend, self.starts = self._backend.name, len(self._starts)
+
+    def start(self, number: int) -> Vector:
+        return np.tile(self._starts[number], (1, 2, 1))
+
+    def locate(self, frames: list[Frame], state: Vector) -> tuple[Vector, float]:
+        latent, fit = self._model.encode(frames[0], state)
+        return np.tile(latent, (1, 2, 1)), fit
+
+    def score(self, start: Vector) -> float:
+        return float(self._backend.run(self._at_rest(start))[1][0, 0])
+
+    def advance(self, now: Vector, action: Vector, rng: np.random.Generator) -> tuple[Vector, Readings]:
+        noise = rng.standard_normal(self._noise_shape, np.float32)
+        following, readings = self._backend.run((now, action[None], noise))
+        score, *overlaps = readings[0].tolist()
+        pairs = zip(action.tolist(), self._state(now).tolist(), strict=True)
+        return following, Readings(score, max(abs(target - state) for target, state in pairs), overlaps)
+
+    def show(self, now: Vector) -> tuple[list[Frame], Vector]:
+        return [self._model.decode(now[0, 1])], self._state(now)
+
+    def _state(self, now: Vector) -> Vector:
+        return now[0, 1, self._model.state_at]
+
+    def _at_rest(self, start: Vector) -> tuple[Vector, Vector, Vector]:
+        """The network's inputs where nothing has moved, and nothing is asked to."""
+        return start, self._state(start)[None], np.zeros(self._noise_shape, np.float32)

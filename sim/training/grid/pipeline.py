@@ -1,0 +1,157 @@
+"""From play to a grid model."""
+
+from contextlib import closing
+
+import numpy as np
+import torch
+from torch import nn
+
+from worldsim.recorders import WorldsimError
+from worldsim.recorders.framing import Framing
+from worldsim.recorders.spec import bounds
+from worldsim.sim.description import Description
+from worldsim.sim.evaluation.footage import Footage
+from worldsim.sim.evaluation.results import SCORED_STEP
+from worldsim.sim.evaluation.trial import Trial
+from worldsim.sim.grid.engine import painted_back
+from worldsim.sim.grid.model import GridModel
+from worldsim.sim.learned.folder import Limits
+from worldsim.sim.learned.world import LearnedWorld
+from worldsim.sim.particles.sight import Array
+from worldsim.sim.training.grid.board import LOGS, Board
+from worldsim.sim.training.grid.latents import LEVELS, Latents, encode_play, require_space
+from worldsim.sim.training.grid.motion import ROBOT_RUNS, MotionLesson, RobotLesson, roll_out
+from worldsim.sim.training.grid.parent import Parent
+from worldsim.sim.training.grid.pictures import PictureLesson, sample_canvases
+from worldsim.sim.training.grid.statistics import least_squares, set_scales, widen_ends
+from worldsim.sim.training.optimise import Course
+from worldsim.sim.training.play import Play
+from worldsim.sim.training.presets import Preset, Regimen
+from worldsim.sim.training.workshop import Trained, Workshop
+
+# The shares of the whole time by which each stage ends.
+PICTURES_UNTIL, ENCODING_UNTIL, ROBOT_SHARE, DYNAMICS_UNTIL = 0.22, 0.4, 0.12, 0.96
+ROBOT_RATE, MOST_ROBOT_PASSES = 3e-3, 20  # in more, the sketch would learn the objects by heart
+FINE_TUNING = 0.3  # of the usual rates
+BACKGROUND_MOMENTS, CALIBRATION_MOMENTS = 99, 32
+MOST_STARTS = 200
+MARGIN = 1.5  # the alarm's limits, over what held-out play reaches
+MOST_SCORED, SECONDS_FOR_EACH = 30, 150  # episodes in the scorecard, and the training that earns one
+
+
+def train_grid(
+    workshop: Workshop, play: Play, preset: Preset, parent: Parent | None, decoder_steps: int | None
+) -> Trained | None:
+    """None in every process but the first."""
+    if min(play.lengths[kind].max() for kind in (play.seen, play.unseen)) < 2:
+        raise WorldsimError(
+            f"The episodes are too short: at {play.spec.rate:g} Hz they hold one picture each."
+        )
+    torch.manual_seed(workshop.plan.seed)
+    model, crew = parent.model if parent else GridModel(play.spec, preset.design), workshop.crew
+    require_space(workshop, play, model)
+    pictures = model.design.pictures.model_copy(
+        update={"steps": decoder_steps or model.design.pictures.steps}
+    )
+    design = model.design.model_copy(update={"pictures": pictures})
+    sample = sample_canvases(model, play, play.seen, BACKGROUND_MOMENTS)
+    model.background.copy_(torch.from_numpy(np.median(sample, axis=0)))
+    with closing(Board(workshop.folder.parent / LOGS if crew.is_main_process else None)) as board:
+        seen, held_out = _teach(workshop, play, model.to(crew.device), preset.regimen, board, bool(parent))
+    crew.wait_for_everyone()
+    if not crew.is_main_process:
+        return None
+    model.design = design
+    actions = [seen.columns.action, held_out.columns.action]
+    if parent:
+        actions.append(np.stack(bounds(parent.config.description.spec.action)))
+    description = Description(spec=play.bounded(np.concatenate(actions)), task=play.task, effectors=())
+    weights = {name: value.cpu().numpy() for name, value in model.state_dict().items()} | _starts(seen)
+    limits, preview = _limits(workshop, play, model, seen, held_out), model.off_canvas(sample[0])[0]
+    return Trained(description, design, weights, limits, preview, len(seen.episodes), seen.lengths.sum(), {})
+
+
+def scorecard(workshop: Workshop, play: Play) -> dict[str, float]:
+    """Of the world in the workshop's folder, as `eval-world` would find it on held-out episodes."""
+    world = LearnedWorld(workshop.folder, "new")
+    count = int(min(1 + workshop.spent / SECONDS_FOR_EACH, MOST_SCORED))
+    longest = sorted(play.unseen.tolist(), key=lambda episode: -min(play.lengths[episode], SCORED_STEP + 1))
+    footage = Footage(play.dataset, world.data_spec, Framing(cameras=play.framing.cameras))
+    trial = Trial(
+        world, footage, {number: play.episodes[number] for number in longest[:count]}, SCORED_STEP, 0
+    )
+    report = workshop.reporter("Scorecard")
+    return trial.run(lambda _, done: report(done)).scorecard
+
+
+def _teach(
+    workshop: Workshop, play: Play, model: GridModel, regimen: Regimen, board: Board, fine_tuning: bool
+) -> tuple[Latents, Latents]:
+    def teach(
+        stage: str,
+        parts: list[nn.Module | None],
+        lesson: PictureLesson | RobotLesson | MotionLesson,
+        rate: float,
+        seconds: float,
+        steps: float = np.inf,
+    ) -> None:
+        model.requires_grad_(False)
+        module = nn.ModuleList(part for part in parts if part).requires_grad_(True)
+        rate *= FINE_TUNING if fine_tuning else 1
+        log = board.loss(stage.lower())
+        workshop.teach(
+            stage, Course(module, lesson.loss, rate, seconds, steps, lesson.batch, lesson.exam, log)
+        )
+
+    setting = workshop.plan.seed, workshop.crew, board
+    teach(
+        "Pictures",
+        [model.encoder, model.decoder],
+        PictureLesson(model, play, regimen, *setting),
+        regimen.picture_rate,
+        workshop.until(PICTURES_UNTIL),
+    )
+    seen, held_out = encode_play(workshop, play, model, ENCODING_UNTIL)
+    if not fine_tuning:
+        set_scales(model, seen)
+    widen_ends(model, seen)
+    teach(
+        "Robot",
+        [model.robot, model.sketch],
+        RobotLesson(model, seen, held_out, *setting),
+        ROBOT_RATE,
+        ROBOT_SHARE * workshop.left,
+        max(MOST_ROBOT_PASSES * seen.lengths.sum() / (3 * ROBOT_RUNS * workshop.crew.num_processes), 300),
+    )
+    teach(
+        "Dynamics",
+        [model.dynamics],
+        MotionLesson(model, seen, held_out, regimen, *setting),
+        regimen.motion_rate,
+        workshop.until(DYNAMICS_UNTIL),
+    )
+    return seen, held_out
+
+
+def _starts(latents: Latents) -> dict[str, Array]:
+    firsts, (state, action, _) = latents.read(latents.firsts[:MOST_STARTS], 1), latents.columns
+    return {
+        "starts.latent": (firsts.latent[:, 0] / LEVELS).astype(np.float16),
+        "starts.state": firsts.state[:, 0],
+        "starts.action": least_squares(np.pad(state, ((0, 0), (0, 1)), constant_values=1), action),
+    }
+
+
+@torch.no_grad()
+def _limits(workshop: Workshop, play: Play, model: GridModel, seen: Latents, held_out: Latents) -> Limits:
+    crew, fits = workshop.crew, []
+    torch.manual_seed(0)
+    grain = torch.randn(model.canvas, device=crew.device)
+    for canvas in sample_canvases(model, play, play.unseen, CALIBRATION_MOMENTS):
+        with crew.autocast():
+            painted = model.decode(model.encode(torch.from_numpy(canvas).to(crew.device)[None]), grain)
+        fits.append(painted_back(model.off_canvas(canvas), model.off_canvas(painted[0].cpu().numpy())))
+    rows, state = seen.starts(2), seen.columns.state
+    strides = np.abs(state[rows + 1] - state[rows]) / (model.states.unit * model.robot.stride).cpu().numpy()
+    doubt = roll_out(model, held_out, crew).readings[..., 2].max().item()
+    return Limits(lead=strides.max(initial=0), strains=(MARGIN * doubt,), fit=1 - MARGIN * (1.02 - min(fits)))
