@@ -1,9 +1,6 @@
 """`physics:arm`: an arm the size of an SO-101, on a table with loose objects."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from worldsim.recorders import Camera, Dimension, Spec
 from worldsim.recorders.spec import Vector
@@ -14,6 +11,7 @@ from worldsim.sim.scenes.arm_geometry import HIGH, JOINTS, LOW, Thing, bearing, 
 from worldsim.sim.scenes.arm_play import Player, hovering, somewhere
 from worldsim.sim.scenes.mujoco_library import mujoco
 from worldsim.sim.scenes.mujoco_scene import MujocoScene
+from worldsim.sim.scenes.wood import paint_wood
 
 NAME, SIZE = "physics:arm", 128
 THINGS = ("cube", "puck", "brick")
@@ -40,9 +38,7 @@ DESCRIPTION = Description(
 class Arm(MujocoScene):
     def __init__(self) -> None:
         model = mujoco.MjModel.from_xml_path(str(scene_folder(NAME) / "scene.xml"))
-        wood = model.texture("wood")
-        grain = _wood_grain(int(wood.width[0])).ravel()
-        model.tex_data[wood.adr[0] :][: grain.size] = grain
+        paint_wood(model)
         super().__init__(NAME, DESCRIPTION, model)
         self._travel = model.actuator_ctrlrange.T.copy()  # the joints' ends, in radians
         self.mat = complex(*model.geom("mat").pos[:2])
@@ -104,19 +100,3 @@ class Arm(MujocoScene):
             90 if size[along] < 1.2 * size[across] else 180,
         )
         return Thing(complex(*now.xpos[:2]), now.xpos[2], heading, symmetry, 2 * size[across])
-
-
-def _wood_grain(size: int, planks: int = 6) -> NDArray[np.uint8]:
-    """A square of planks that tiles."""
-    rng = np.random.default_rng(3)
-    across, along = np.indices((size, size)) / size
-    plank = (across * planks).astype(int)
-
-    def wave(cycles_along: int, cycles_across: int) -> Any:
-        shift = rng.random(planks)[plank]
-        return np.sin(2 * np.pi * (cycles_along * along + cycles_across * across + shift))
-
-    bend = 0.012 * wave(1, 4) + 0.005 * wave(2, -9) + 0.002 * wave(5, 7)
-    grain = sum(np.sin(2 * np.pi * rings * (across + bend)) for rings in (17, 29, 47, 71))
-    shade = rng.uniform(-0.25, 0.25, planks)[plank] + 0.09 * grain + 0.9 * (across * planks % 1 < 0.025)
-    return np.asarray(np.array([214, 178, 132]) - shade[..., None] * np.array([52, 58, 56]), np.uint8)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from worldsim.recorders import Origin, WorldsimError
-from worldsim.recorders.spec import Frame, Vector
+from worldsim.recorders import Origin
+from worldsim.recorders.spec import Vector
 from worldsim.sim.description import Description
 from worldsim.sim.scenes.mujoco_cameras import Cameras
 from worldsim.sim.scenes.mujoco_library import mujoco
@@ -49,9 +49,6 @@ class MujocoScene(Scene):
     def _refresh(self) -> None:
         """Bring poses and contacts up to date with the joints. It leaves the state as it is."""
         mujoco.mj_fwdPosition(self.model, self.data)
-
-    def _locate(self, frames: list[Frame], state: Vector) -> Any:
-        raise WorldsimError(f"{self.origin.world} cannot start from a picture. Start it from a seed.")
 
     def _begin(self, located: Any | None) -> None:
         mujoco.mj_resetData(self.model, self.data)

@@ -4,6 +4,8 @@ import copy
 from abc import abstractmethod
 from typing import Any, Self
 
+from worldsim.recorders import WorldsimError
+from worldsim.recorders.spec import Frame, Vector
 from worldsim.sim.policies import Policy
 from worldsim.sim.world import World
 
@@ -26,3 +28,6 @@ class Scene(World):
     @abstractmethod
     def demonstrator(self) -> Policy:
         """A script that does the task. It may look at the objects' true state."""
+
+    def _locate(self, frames: list[Frame], state: Vector) -> Any:
+        raise WorldsimError(f"{self.origin.world} cannot start from a picture. Start it from a seed.")
