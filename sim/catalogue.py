@@ -15,7 +15,13 @@ from worldsim.sim.learned.folder import CONFIG, PREVIEW, WEIGHTS, read_config
 if TYPE_CHECKING:
     from worldsim.sim.world import World
 
-SCENES = {"physics:pusht": "worldsim.sim.scenes.pusht:PushT", "physics:arm": "worldsim.sim.scenes.arm:Arm"}
+SCENES = {
+    "physics:pusht": "worldsim.sim.scenes.pusht:PushT",
+    "physics:arm": "worldsim.sim.scenes.arm:Arm",
+    "physics:pile": "worldsim.sim.scenes.pile:Pile",
+    "physics:rope": "worldsim.sim.scenes.rope:Rope",
+    "physics:grasp": "worldsim.sim.scenes.grasp:Grasp",
+}
 HUB_FILES = {CONFIG: LARGEST_RECORD, WEIGHTS: 4_000_000_000, PREVIEW: 16_000_000}  # with their most bytes
 
 

@@ -13,7 +13,7 @@ import pytest
 from worldsim.exporters import export_dataset, import_dataset
 from worldsim.recorders import Dataset, Recorder
 from worldsim.sim import make_env
-from worldsim.sim.catalogue import shipped_worlds
+from worldsim.sim.catalogue import SCENES, shipped_worlds
 
 
 def worldsim(*arguments, **environment):
@@ -41,7 +41,7 @@ def test_without_a_screen_it_records_exports_and_films():
 
 def test_worlds_lists_scorecards():
     pusht, *scenes = json.loads(worldsim("worlds", "--json").stdout)
-    assert [entry["name"] for entry in (pusht, *scenes)] == ["pusht", "physics:pusht", "physics:arm"]
+    assert [entry["name"] for entry in (pusht, *scenes)] == ["pusht", *SCENES]
     assert pusht["scorecard"]["iou_64"] > pusht["scorecard"]["frozen_iou_64"]
     assert "iou_64" in worldsim("worlds").stdout
 

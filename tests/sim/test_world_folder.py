@@ -15,7 +15,7 @@ from safetensors.numpy import load_file, save
 
 from worldsim.recorders import WorldsimError
 from worldsim.sim import make_env
-from worldsim.sim.catalogue import list_worlds, shipped_worlds
+from worldsim.sim.catalogue import SCENES, list_worlds, shipped_worlds
 from worldsim.sim.learned.backends import torch_backend
 
 
@@ -70,7 +70,7 @@ def test_damage_is_named_in_one_line(folder, cause):
 
 
 def test_a_copy_is_listed_and_plays_as_the_original(folder):
-    assert [entry.name for entry in list_worlds()] == ["pusht", str(folder), "physics:pusht", "physics:arm"]
+    assert [entry.name for entry in list_worlds()] == ["pusht", str(folder), *SCENES]
     copy, original = make_env(str(folder)), make_env("pusht")
     assert np.array_equal(copy.reset(seed=1)[0]["pixels"], original.reset(seed=1)[0]["pixels"])
     assert copy.origin.weights == original.origin.weights
