@@ -21,6 +21,9 @@ def best_device() -> torch.device:
 
 
 def has_bf16(device: torch.device) -> bool:
+    """In hardware, where it is several times as fast as float32."""
+    if device.type == "cpu":
+        return torch.cpu._is_avx512_bf16_supported()
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 

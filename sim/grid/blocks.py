@@ -26,6 +26,12 @@ def recall(memory: Memory, name: str, frames: Tensor, earlier: int) -> list[Tens
     return [joined[:, start : start + count] for start in range(earlier + 1)]
 
 
+def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    if query.is_cpu and query.dtype == torch.bfloat16:  # where the library's gradient is four times as slow
+        return (query * HEAD**-0.5 @ key.mT).softmax(dim=-1) @ value
+    return functional.scaled_dot_product_attention(query, key, value)
+
+
 class SpaceBlock(nn.Module):
     """A convolution over space and two frames, or one, then attention over every camera's positions."""
 
@@ -40,7 +46,7 @@ class SpaceBlock(nn.Module):
         features = self.conv(features, condition, seen)
         tokens = self.project(norm(features)).flatten(0, 1).flatten(1, 3).unflatten(-1, (3, -1, HEAD))
         query, key, value = tokens.permute(2, 0, 3, 1, 4).unbind()
-        attended = functional.scaled_dot_product_attention(query, key, value).transpose(1, 2)
+        attended = _attend(query, key, value).transpose(1, 2)
         return torch.add(features, self.out(attended.reshape(features.shape)))
 
 

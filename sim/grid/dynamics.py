@@ -9,6 +9,10 @@ from worldsim.sim.grid.blocks import Memory, Stack, recall
 from worldsim.sim.grid.design import MotionDesign
 from worldsim.sim.grid.guess import Guess, spread_from
 from worldsim.sim.grid.layers import fold, mlp, norm, silent, unfold
+from worldsim.sim.learned.consistency import Consistency
+
+# Outcomes part at high levels. Low ones would only add grain, which later steps would take for things.
+CONSISTENCY = Consistency(sigma_data=1.0, sigma_min=0.7, sigma_max=80.0)
 
 
 class Context(NamedTuple):
@@ -74,4 +78,4 @@ class Dynamics(nn.Module):
         tokens = features.flatten(1, 3)
         pooled = torch.cat([tokens.mean(dim=1), tokens.amax(dim=1), condition.flatten(1)], dim=1)
         readings = self.readings(self.summary(pooled)).float()
-        return Forecast(Guess(mean, spread_from(2 * spread), denoise), readings[:, 1:], readings[:, 0])
+        return Forecast(Guess(mean, spread_from(2 * spread), denoise, CONSISTENCY), readings[:, 1:], readings[:, 0])

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from worldsim.sim.learned.consistency import Consistency
 
-CONSISTENCY = Consistency(sigma_data=1.0, sigma_min=0.1, sigma_max=30.0)
 LEAST_SPREAD = 0.003
 
 
@@ -27,20 +26,21 @@ class Guess(NamedTuple):
     mean: Tensor  # (batch, ..., channel)
     spread: Tensor  # (batch, ..., 1): the error to expect
     denoiser: Callable[[Tensor, Tensor], Tensor]  # of a noisy error like `mean`, and (batch, 2) levels
+    consistency: Consistency
 
     def sample(self, noise: Tensor, steps: int) -> Tensor:
-        return self._placed(CONSISTENCY.sample(self._network, noise.flatten(1), steps))
+        return self._placed(self.consistency.sample(self._network, noise.flatten(1), steps))
 
-    def sample_near(self, truth: Tensor, level: float) -> Tensor:
+    def sample_near(self, truth: Tensor, steps: int) -> Tensor:
         """One that has the model's own small errors, but takes the outcome that `truth` took."""
-        error = self._error(truth)
-        t = torch.full_like(error[:, :1], level)
-        return self._placed(CONSISTENCY.clean(self._network, error + t * torch.randn_like(error), t, 0 * t))
+        with torch.no_grad():  # or the denoiser would learn to smuggle the truth in
+            error = self.consistency.resample(self._network, self._error(truth), steps)
+        return self._placed(error)
 
     def loss(self, truth: Tensor) -> Tensor:
         off = size(self.mean - truth)
         doubt = off.detach() / self.spread + self.spread.log()
-        miss = CONSISTENCY.miss(self._network, self._error(truth)).view_as(truth) * self.spread.detach()
+        miss = self.consistency.miss(self._network, self._error(truth)).view_as(truth) * self.spread.detach()
         # The square keeps small things from being given up, and the plain size keeps them sharp.
         return (off + 2 * off.square() + 0.01 * doubt + size(miss)).mean()
 

@@ -8,7 +8,9 @@ from torch import Tensor, nn
 from worldsim.sim.grid.design import PictureDesign
 from worldsim.sim.grid.guess import Guess, spread_from
 from worldsim.sim.grid.layers import ConvBlock, fold, mlp, silent, unfold, unit
+from worldsim.sim.learned.consistency import Consistency
 
+CONSISTENCY = Consistency(sigma_data=1.0, sigma_min=0.1, sigma_max=30.0)
 LEVEL_WIDTH = 64  # of the noise levels' embedding
 
 
@@ -97,4 +99,5 @@ class Decoder(nn.Module):
             torch.lerp(background, colour, (2 * opacity).sigmoid()),
             spread_from(2 * spread),
             lambda noisy, levels: self.denoiser(noisy, levels, features),
+            CONSISTENCY,
         )

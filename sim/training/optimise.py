@@ -59,7 +59,7 @@ def optimise(
     )
     crew.wait_for_everyone()  # so that none reads a later checkpoint than the others
     begun_at, start = standing.done, time.monotonic()
-    next_save, exams = start + SAVE_SECONDS, min(max(min(course.seconds / 40, course.steps / 100), 2), 50)
+    next_save, exams = start + SAVE_SECONDS, min(max(min(course.seconds / 90, course.steps / 100), 2), 50)
     if not standing.step:
         _examine(course, crew, descent, standing)
     while standing.done < 1 and not standing.diverged:

@@ -17,6 +17,14 @@ from worldsim.sim.particles.sight import Array
 MOST_READERS = 12
 
 
+def readers(crew: Accelerator) -> int:
+    """A CPU has no core to spare. Where processes are spawned, they would run a user's script again."""
+    if crew.device.type == "cpu" or sys.platform != "linux":
+        return 0
+    cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return min(MOST_READERS, max(cores - 1, 0))
+
+
 class Feed(Dataset[Sequence[Array]]):
     def __init__(
         self, read: Callable[[np.random.Generator], Sequence[Array]], seed: int, crew: Accelerator
@@ -35,15 +43,8 @@ class Feed(Dataset[Sequence[Array]]):
                     self,
                     batch_size=None,
                     sampler=count(number, self._crew.num_processes),
-                    num_workers=self._readers(),
+                    num_workers=readers(self._crew),
                     generator=torch.Generator(),  # or it would draw from the batch's noise
                 )
             )
         return [part.to(self._crew.device) for part in next(self._batches)]
-
-    def _readers(self) -> int:
-        """A CPU has no core to spare. Where processes are spawned, they would run a user's script again."""
-        if self._crew.device.type == "cpu" or sys.platform != "linux":
-            return 0
-        cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        return min(MOST_READERS, max(cores - 1, 0))

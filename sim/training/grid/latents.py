@@ -1,21 +1,24 @@
 """The play as latents, one file for each episode. They stay on the disk, and only drawn runs are read."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from accelerate import Accelerator
 
 from worldsim.recorders.files import require_disk, whole_file
 from worldsim.sim.grid.model import GridModel
 from worldsim.sim.particles.sight import Array
-from worldsim.sim.training.play import Columns, Play
+from worldsim.sim.training.grid.feed import readers
+from worldsim.sim.training.play import Clip, Columns, Play
 from worldsim.sim.training.workshop import Workshop
 
 LEVELS = 16  # to a unit, in int8: a rounding error of 0.02, far below the context's noise
-ENCODED_PIXELS = 2**20  # at once
+CPU_PIXELS, GPU_PIXELS = 2**17, 2**21  # encoded at once. More would not fit in a CPU's cache
 
 
 class Runs(NamedTuple):
@@ -29,7 +32,8 @@ class Runs(NamedTuple):
 
 
 class Latents:
-    def __init__(self, folder: Path, play: Play, episodes: Sequence[int] | Array) -> None:
+    def __init__(self, folder: Path, play: Play, episodes: Array, shape: tuple[int, ...]) -> None:
+        self._shape = shape
         self._folder, self.episodes = folder, [e for e in episodes if _path(folder, e).is_file()]
         self.lengths = play.lengths[self.episodes]
         self.firsts = np.cumsum(self.lengths) - self.lengths  # each episode's first row
@@ -42,13 +46,15 @@ class Latents:
 
     def read(self, starts: Array, length: int) -> Runs:
         owners = np.searchsorted(self.firsts, starts, side="right") - 1
+        size = math.prod(self._shape)
         latents = [
-            np.load(_path(self._folder, self.episodes[owner]), mmap_mode="r")[step : step + length]
+            np.fromfile(_path(self._folder, self.episodes[owner]), np.int8, length * size, offset=step * size)
             for owner, step in zip(owners, starts - self.firsts[owners], strict=True)
         ]
         rows, (state, action, score) = starts[:, None] + np.arange(length), self.columns
         earlier = np.maximum(rows - 1, self.firsts[owners, None])
-        return Runs(np.stack(latents), state[rows], state[earlier], action[rows], score[rows])
+        latent = np.stack(latents).reshape(*rows.shape, *self._shape)
+        return Runs(latent, state[rows], state[earlier], action[rows], score[rows])
 
 
 def require_space(workshop: Workshop, play: Play, model: GridModel) -> None:
@@ -58,7 +64,6 @@ def require_space(workshop: Workshop, play: Play, model: GridModel) -> None:
     require_disk(workshop.folder.parent, needed, "Training", "Free some, or choose another --output.")
 
 
-@torch.no_grad()
 def encode_play(workshop: Workshop, play: Play, model: GridModel, until: float) -> tuple[Latents, Latents]:
     """As many episodes as fit before that share of the time. Returns the seen and the held-out ones."""
     folder, crew, report = workshop.folder / "latents", workshop.crew, workshop.reporter("Encoding the play")
@@ -67,26 +72,34 @@ def encode_play(workshop: Workshop, play: Play, model: GridModel, until: float) 
     # The longest of each kind are never left out, so that there is always something to learn and to test.
     needed = [int(kind[play.lengths[kind].argmax()]) for kind in (play.seen, play.unseen)]
     mine = list(dict.fromkeys([*needed, *play.order.tolist()]))[crew.process_index :: crew.num_processes]
-    together = max(1, 3 * ENCODED_PIXELS // math.prod(model.canvas))
-    for done, episode in enumerate(mine):
-        if closed.exists() or (episode not in needed and not workshop.until(until)):
-            break
-        if not _path(folder, episode).is_file():
-            with whole_file(_path(folder, episode)) as draft, crew.autocast():
-                shape = (int(play.lengths[episode]), *model.latent)
-                stored = np.lib.format.open_memmap(draft, "w+", np.int8, shape)
-                for clip in play.clips(episode):
-                    canvases = torch.from_numpy(model.on_canvas(clip.frames)).to(crew.device)
-                    latent = torch.cat([model.encode(part) for part in torch.split(canvases, together)])
-                    rounded = (LEVELS * latent).round().clamp(-127, 127).char()
-                    stored[clip.first_step :][: len(latent)] = rounded.cpu().numpy()
-                del stored  # Windows cannot rename a mapped file
-        report((done + 1) / len(mine))
+
+    def encode(episode: int) -> None:
+        wanted = not closed.exists() and (episode in needed or workshop.until(until))
+        if wanted and not _path(folder, episode).is_file():
+            _store(_path(folder, episode), play.clips(episode), model, crew)
+
+    pool = ThreadPoolExecutor(max(readers(crew), 1))
+    try:
+        for done, _ in enumerate(pool.map(encode, mine), 1):
+            report(done / len(mine))
+    finally:
+        pool.shutdown(cancel_futures=True)
     crew.wait_for_everyone()
     closed.touch()
     report(1)
-    return Latents(folder, play, play.seen), Latents(folder, play, play.unseen)
+    return Latents(folder, play, play.seen, model.latent), Latents(folder, play, play.unseen, model.latent)
+
+
+@torch.no_grad()
+def _store(path: Path, clips: Iterable[Clip], model: GridModel, crew: Accelerator) -> None:
+    device = model.background.device
+    together = max(1, 3 * (CPU_PIXELS if device.type == "cpu" else GPU_PIXELS) // math.prod(model.canvas))
+    with whole_file(path) as draft, draft.open("wb") as file, crew.autocast():
+        for clip in clips:
+            canvases = torch.from_numpy(model.on_canvas(clip.frames)).to(device)
+            latent = torch.cat([model.encode(part) for part in torch.split(canvases, together)])
+            file.write((LEVELS * latent).round().clamp(-127, 127).char().cpu().numpy().tobytes())
 
 
 def _path(folder: Path, episode: int) -> Path:
-    return folder / f"{episode}.npy"
+    return folder / f"{episode}.int8"

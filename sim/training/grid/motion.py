@@ -24,7 +24,6 @@ from worldsim.sim.training.presets import Regimen
 ROBOT_RUNS, ROBOT_STEPS = 96, 4
 CONTEXT_NOISE = 0.2  # at most: 0.1 for the paper's four channels of unit length
 OWN_FROM = 0.4  # the share of the time after which the dynamics also read their own output
-OWN_LEVEL = 8.0  # of noise: enough to hide the truth's detail, but not which way it went
 EXAM_RUNS, EXAM_STEPS, SHOWN = 16, 32, 6
 
 
@@ -153,15 +152,16 @@ class MotionLesson:
                 losses += [loss] * (len(state) // runs)
                 times = slice(times.stop, times.stop + 1)
                 if times.stop <= steps:
-                    own = unit(forecast.latent.sample_near(truth.latent, OWN_LEVEL))
+                    own = unit(forecast.latent.sample_near(truth.latent, model.design.motion.steps))
                     now = batch.at(times)._replace(latent=torch.unflatten(own, 0, (runs, -1))[:, -1:])
         return torch.stack(losses).mean()
 
     def exam(self, step: int) -> float:
-        model, (truth, predicted, _) = self._model, roll_out(self._model, self._held_out, self._crew)
-        self._board.curve(
-            "dynamics/held-out rollout error", error := size(predicted - truth).mean().item(), step
-        )
+        model = self._model
+        (truth, predicted, _), other = (roll_out(model, self._held_out, self._crew) for _ in range(2))
+        # The energy score. By the error alone, a blend of the outcomes would do as well as a fair choice.
+        errors = size(predicted - truth) + size(other.predicted - truth) - size(predicted - other.predicted)
+        self._board.curve("dynamics/held-out rollout error", error := errors.mean().item() / 2, step)
         shown, grain = np.linspace(0, truth.shape[1] - 1, SHOWN).astype(int), torch.randn(model.canvas)
         for run in range(2):
             with self._crew.autocast():

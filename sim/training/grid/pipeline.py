@@ -31,7 +31,7 @@ from worldsim.sim.training.workshop import Trained, Workshop
 
 # The shares of the whole time by which each stage ends.
 PICTURES_UNTIL, ENCODING_UNTIL, ROBOT_SHARE, DYNAMICS_UNTIL = 0.22, 0.4, 0.12, 0.96
-ROBOT_RATE, MOST_ROBOT_PASSES = 3e-3, 20  # in more, the sketch would learn the objects by heart
+ROBOT_RATE, MOST_ROBOT_PASSES = 0.02, 20  # in more, the sketch would learn the objects by heart
 FINE_TUNING = 0.3  # of the usual rates
 BACKGROUND_MOMENTS, CALIBRATION_MOMENTS = 99, 32
 MOST_STARTS = 200
