@@ -36,7 +36,7 @@ def cost(design):
         model = GridModel(SPEC, design).requires_grad_(False)
         latent, joints = torch.zeros(1, *model.latent), torch.zeros(1, len(JOINTS))
         with FlopCounterMode(display=False) as counter:
-            model.step(Moment(latent, joints, joints), joints, latent, {})
+            model.step(Moment(latent, joints, joints, latent), joints, latent, {})
             model.decode(latent, torch.zeros(model.canvas))
     return sum(weight.numel() for weight in model.parameters()), counter.get_total_flops()
 

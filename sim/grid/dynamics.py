@@ -19,6 +19,7 @@ class Context(NamedTuple):
     """Each is (batch, time, ...)."""
 
     latent: Tensor
+    backdrop: Tensor
     robot: Tensor  # the state, the action, and where the robot alone would go, side by side
     sketches: tuple[Tensor, Tensor]  # of the state, and of where it would go
 
@@ -27,6 +28,8 @@ class Forecast(NamedTuple):
     """For each frame that was asked for, flattened to (batch × time, ...)."""
 
     latent: Guess
+    backdrop: Tensor
+    sketch: Tensor
     hindrance: Tensor  # strides by which the scene changes the robot's move
     score: Tensor  # 0 and 1 are the ends of its span in the play
 
@@ -37,12 +40,12 @@ class Dynamics(nn.Module):
         self.design, (cameras, rows, columns, channels) = design, latent
         area, width, narrow = design.patch**2, design.width, design.denoiser_width
         self.condition = mlp(2 * states + actions, width)
-        self.stem = nn.Linear(3 * area * channels, width)
+        self.stem = nn.Linear(4 * area * channels, width)
         self.places = nn.Parameter(
             0.2 * torch.randn(cameras, rows // design.patch, columns // design.patch, width)
         )
         self.context = Stack(width, design.blocks, design.span)
-        self.guess = silent(width, area * (channels + 2))
+        self.guess = silent(width, area * (channels + 3))
         self.summary, self.readings = mlp(3 * width, width), silent(width, states + 1)
         self.handover = nn.Linear(width, narrow)
         self.level, self.noisy = mlp(2 + width, narrow), nn.Linear(area * channels, narrow)
@@ -53,14 +56,15 @@ class Dynamics(nn.Module):
         """Carries on from `memory`, and updates it."""
         patch, (sketch, next_sketch) = self.design.patch, context.sketches
         condition = self.condition(context.robot)[:, :, None, None, None]
-        given = torch.cat([context.latent, context.latent - sketch, next_sketch - sketch], dim=-1)
+        hidden = context.backdrop - context.latent
+        given = torch.cat([context.latent, context.latent - sketch, next_sketch - sketch, hidden], dim=-1)
         features = self.stem(fold(given, patch))
         features = self.context(features + self.places.to(features.dtype) + condition, condition, memory)
         window = torch.stack(recall(memory, "window", self.handover(features), self.design.window - 1), dim=2)
         asked = slice(-1 if last_only else 0, None)
-        latent, next_sketch, features, condition, window = (
+        latent, backdrop, next_sketch, features, condition, window = (
             part[:, asked].flatten(0, 1)
-            for part in (context.latent, next_sketch, features, condition, window)
+            for part in (context.latent, context.backdrop, next_sketch, features, condition, window)
         )
 
         def denoise(noisy: Tensor, levels: Tensor) -> Tensor:
@@ -70,12 +74,13 @@ class Dynamics(nn.Module):
             return unfold(self.out(denoised[:, -1]), patch)
 
         features = norm(features)
-        new, gate, spread = (
-            unfold(self.guess(features), patch).float().split_with_sizes([latent.shape[-1], 1, 1], dim=-1)
-        )
+        guessed = unfold(self.guess(features), patch).float()
+        new, gate, uncovered, spread = guessed.split_with_sizes([latent.shape[-1], 1, 1, 1], dim=-1)
+        kept = torch.lerp(latent, backdrop, (2 * uncovered - 1).sigmoid())
         # With its gate shut a position is copied exactly, so that what nothing touches does not fade.
-        mean = torch.lerp(latent, next_sketch + new, (2 * gate).sigmoid())
+        mean = torch.lerp(kept, next_sketch + new, (2 * gate).sigmoid())
         tokens = features.flatten(1, 3)
         pooled = torch.cat([tokens.mean(dim=1), tokens.amax(dim=1), condition.flatten(1)], dim=1)
         readings = self.readings(self.summary(pooled)).float()
-        return Forecast(Guess(mean, spread_from(2 * spread), denoise, CONSISTENCY), readings[:, 1:], readings[:, 0])
+        guess = Guess(mean, spread_from(2 * spread), denoise, CONSISTENCY)
+        return Forecast(guess, backdrop, next_sketch, readings[:, 1:], readings[:, 0])

@@ -83,4 +83,6 @@ class GridEngine(Engine[Present]):
 
     def _at_rest(self, latent: Tensor, state: Vector) -> Present:
         normalised = self._model.states(torch.tensor(state, device=latent.device))[None]
-        return Present(Moment(latent, normalised, normalised), (), self._runner.decode(latent), state.copy())
+        return Present(
+            Moment(latent, normalised, normalised, latent), (), self._runner.decode(latent), state.copy()
+        )

@@ -31,18 +31,19 @@ class Guess(NamedTuple):
     def sample(self, noise: Tensor, steps: int) -> Tensor:
         return self._placed(self.consistency.sample(self._network, noise.flatten(1), steps))
 
-    def sample_near(self, truth: Tensor, steps: int) -> Tensor:
-        """One that has the model's own small errors, but takes the outcome that `truth` took."""
-        with torch.no_grad():  # or the denoiser would learn to smuggle the truth in
-            error = self.consistency.resample(self._network, self._error(truth), steps)
-        return self._placed(error)
+    def sample_near(self, truth: Tensor, steps: int, reach: float) -> Tensor:
+        """One that has the model's own errors, cut to `reach`, so that its outcome is that of `truth`."""
+        with torch.no_grad():
+            error = self.consistency.sample(self._network, torch.randn_like(truth).flatten(1), steps)
+        off = self._placed(error) - truth
+        return truth + off * (reach / size(off.detach())).clamp(max=1)
 
-    def loss(self, truth: Tensor) -> Tensor:
+    def loss(self, truth: Tensor, weight: Tensor | float = 1) -> Tensor:
         off = size(self.mean - truth)
         doubt = off.detach() / self.spread + self.spread.log()
         miss = self.consistency.miss(self._network, self._error(truth)).view_as(truth) * self.spread.detach()
         # The square keeps small things from being given up, and the plain size keeps them sharp.
-        return (off + 2 * off.square() + 0.01 * doubt + size(miss)).mean()
+        return (weight * (off + 2 * off.square()) + 0.01 * doubt + size(miss)).mean()
 
     def _network(self, noisy: Tensor, levels: Tensor) -> Tensor:
         return self.denoiser(noisy.view_as(self.mean), levels.expand(len(noisy), 2)).float().flatten(1)

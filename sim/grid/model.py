@@ -11,10 +11,13 @@ from worldsim.recorders.spec import Frame, Spec
 from worldsim.sim.grid.blocks import Memory
 from worldsim.sim.grid.design import GridDesign
 from worldsim.sim.grid.dynamics import Context, Dynamics, Forecast
+from worldsim.sim.grid.guess import size
 from worldsim.sim.grid.layers import unit
 from worldsim.sim.grid.pictures import Decoder, Encoder
 from worldsim.sim.grid.robot import Robot, Sketch
 from worldsim.sim.particles.sight import Array
+
+CLEAR, COVERED = 0.15, 0.3  # distances from the empty scene to the sketch
 
 
 class Moment(NamedTuple):
@@ -23,6 +26,7 @@ class Moment(NamedTuple):
     latent: Tensor
     state: Tensor
     earlier: Tensor  # the state a step before
+    backdrop: Tensor  # the latent as each position was when the robot last left it in view
 
 
 class Scale(nn.Module):
@@ -47,6 +51,7 @@ def signed(pixels: Tensor) -> Tensor:
 
 class GridModel(nn.Module):
     background: Tensor  # (camera, height, width, 3) uint8: each camera's median picture
+    empty: Tensor  # its latent
 
     def __init__(self, spec: Spec, design: GridDesign) -> None:
         super().__init__()
@@ -60,6 +65,7 @@ class GridModel(nn.Module):
             design.pictures.channels,
         )
         self.register_buffer("background", torch.zeros(self.canvas, dtype=torch.uint8))
+        self.register_buffer("empty", torch.zeros(self.latent))
         self.states, self.actions, self.scores = Scale(states), Scale(actions), Scale(1)
         self.encoder, self.decoder = Encoder(design.pictures), Decoder(design.pictures)
         self.robot = Robot(states, actions)
@@ -104,17 +110,23 @@ class GridModel(nn.Module):
         )
         return (picture * 127.5 + 128).clamp(0, 255).to(torch.uint8).reshape(-1, *self.canvas)
 
+    def sketched(self, state: Tensor) -> Tensor:
+        return self.sketch(state) if self.sketch else self.empty.expand(*state.shape[:-1], *self.latent)
+
+    def cover(self, sketch: Tensor) -> Tensor:
+        """1 where the robot or its shadow may hide something."""
+        return ((size(sketch - self.empty) - CLEAR) / (COVERED - CLEAR)).clamp(0, 1)
+
     def forecast(
         self, moments: Moment, action: Tensor, memory: Memory, last_only: bool = False
     ) -> tuple[Forecast, Tensor]:
         """For (batch, time, ...). Also gives the next states, flattened like the forecast."""
         unhindered = self.robot(moments.earlier, moments.state, action)
-        if self.sketch is None:
-            sketch = next_sketch = torch.zeros_like(moments.latent)
-        else:
-            sketch, next_sketch = self.sketch(torch.stack([moments.state, unhindered])).unbind()
+        sketch, next_sketch = self.sketched(torch.stack([moments.state, unhindered])).unbind()
+        backdrop = torch.lerp(moments.latent, moments.backdrop, self.cover(sketch))
         robot = torch.cat([moments.state, action, (unhindered - moments.state) / self.robot.stride], dim=-1)
-        forecast = self.dynamics(Context(moments.latent, robot, (sketch, next_sketch)), memory, last_only)
+        context = Context(moments.latent, backdrop, robot, (sketch, next_sketch))
+        forecast = self.dynamics(context, memory, last_only)
         asked = unhindered[:, -1] if last_only else unhindered.flatten(0, 1)
         return forecast, self.robot.moved(asked, forecast.hindrance)
 
@@ -127,4 +139,4 @@ class GridModel(nn.Module):
             self.scores.undo(forecast.score.clamp(0, 1)),
             forecast.latent.spread.flatten(1).mean(dim=1),
         )
-        return Moment(latent, state, now.state), torch.stack([score, move, doubt], dim=1)
+        return Moment(latent, state, now.state, forecast.backdrop), torch.stack([score, move, doubt], dim=1)

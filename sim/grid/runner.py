@@ -34,7 +34,7 @@ class Runner:
             return torch.zeros(1, *shape, dtype=dtype, device=device)
 
         states = len(model.spec.state)
-        self._now = Moment(zeros(*model.latent), zeros(states), zeros(states))
+        self._now = Moment(zeros(*model.latent), zeros(states), zeros(states), zeros(*model.latent))
         self._action, self._noise = zeros(len(model.spec.action)), zeros(*model.latent)
         self._canvas, self._numbers = zeros(*model.canvas, dtype=torch.uint8), zeros(3 + states)
         self._dice = torch.Generator(device)

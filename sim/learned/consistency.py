@@ -41,20 +41,11 @@ class Consistency:
 
     def sample(self, network: Network, noise: Tensor, steps: int = 1) -> Tensor:
         """A clean latent from unit noise."""
-        return self._descend(network, noise * self.sigma_max, self._levels(noise, steps))
-
-    def resample(self, network: Network, clean: Tensor, steps: int) -> Tensor:
-        """The second half of a sampling that was heading for `clean`."""
-        levels = self._levels(clean, steps)[steps // 2 :]
-        return self._descend(network, clean + levels[0] * torch.randn_like(clean), levels)
-
-    def _descend(self, network: Network, latent: Tensor, levels: list[Tensor]) -> Tensor:
+        levels = [self._level(noise.new_full([1], 1 - step / steps)) for step in range(steps)]
+        latent = noise * self.sigma_max
         for t, s in pairwise(levels):
             latent = self.jump(network, latent, t, s)
         return self.clean(network, latent, levels[-1], torch.zeros_like(levels[-1]))
-
-    def _levels(self, like: Tensor, steps: int) -> list[Tensor]:
-        return [self._level(like.new_full([1], 1 - step / steps)) for step in range(steps)]
 
     def _level(self, share: Tensor) -> Tensor:
         return self.sigma_min * torch.pow(self.sigma_max / self.sigma_min, share)

@@ -37,17 +37,17 @@ GRIDS = {
             ),
             motion=MotionDesign(
                 patch=2,
-                width=64,
+                width=96,
                 blocks=4,
                 span=2,
                 denoiser_width=64,
                 denoiser_blocks=1,
                 window=1,
                 steps=6,
-                sketch_width=256,
+                sketch_width=384,
             ),
         ),
-        Regimen(moments=8, crop=48, picture_rate=4e-3, runs=4, own_steps=6, motion_rate=3e-3),
+        Regimen(moments=8, crop=48, picture_rate=4e-3, runs=4, own_steps=3, motion_rate=3e-3),
     ),
     "fast": Preset(
         GridDesign(
@@ -73,7 +73,7 @@ GRIDS = {
                 sketch_width=768,
             ),
         ),
-        Regimen(moments=32, crop=96, picture_rate=2e-3, runs=12, own_steps=6, motion_rate=1.5e-3),
+        Regimen(moments=32, crop=96, picture_rate=2e-3, runs=8, own_steps=3, motion_rate=2e-3),
     ),
     "paper": Preset(
         GridDesign(

@@ -17,8 +17,9 @@ CPU = torch.device("cpu")
 
 def history(model, steps):
     torch.manual_seed(1)
+    latent, backdrop = torch.randn(2, 1, steps, *model.latent)
     states = torch.rand(2, 1, steps, len(model.spec.state))
-    return Moment(torch.randn(1, steps, *model.latent), *states), torch.rand(1, steps, len(model.spec.action))
+    return Moment(latent, *states, backdrop), torch.rand(1, steps, len(model.spec.action))
 
 
 def uncached(model, moments, actions, times, noise):
@@ -81,7 +82,8 @@ def test_the_step_compiles_as_one_static_graph_over_buffers_that_never_move(desi
     assert len(graphs) == 2 and addresses() == before
     with FakeTensorMode(), torch.no_grad():  # in which reading any value is an error
         model = GridModel(rig(), design)
-        now = Moment(torch.zeros(1, *model.latent), torch.zeros(1, 3), torch.zeros(1, 3))
+        latent, state = torch.zeros(1, *model.latent), torch.zeros(1, 3)
+        now = Moment(latent, state, state, latent)
         following, _ = model.step(now, torch.zeros(1, 2), now.latent, {})
         assert model.decode(following.latent, torch.zeros(model.canvas)).dtype == torch.uint8
 

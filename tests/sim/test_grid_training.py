@@ -19,8 +19,9 @@ from worldsim.sim import make_env
 from worldsim.sim.rollout import record_rollouts
 from worldsim.sim.training import optimise
 from worldsim.sim.training.pipeline import train_world
+from worldsim.sim.training.presets import GRIDS, Preset
 
-STEPS = 400
+STEPS = 600
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,12 @@ def play(tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(play, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained") / "world"
-    train_world(play, folder, "cpu", steps=STEPS)
+    design, regimen = GRIDS["cpu"]
+    motion = design.motion.model_copy(update={"width": 32, "blocks": 2, "sketch_width": 32})
+    narrow = Preset(design.model_copy(update={"motion": motion}), regimen._replace(runs=64, own_steps=1))
+    with pytest.MonkeyPatch.context() as patch:  # many more tosses in the same time
+        patch.setitem(GRIDS, "cpu", narrow)
+        train_world(play, folder, "cpu", steps=STEPS)
     return folder
 
 

@@ -44,17 +44,18 @@ class Latents:
         spans = zip(self.firsts, self.lengths, strict=True)
         return np.concatenate([np.arange(first, first + count - length + 1) for first, count in spans])
 
-    def read(self, starts: Array, length: int) -> Runs:
+    def read(self, starts: Array, length: int, before: int = 0) -> Runs:
+        """With as many frames `before` each start. Before an episode, its first frame stands still."""
         owners = np.searchsorted(self.firsts, starts, side="right") - 1
-        size = math.prod(self._shape)
-        latents = [
-            np.fromfile(_path(self._folder, self.episodes[owner]), np.int8, length * size, offset=step * size)
-            for owner, step in zip(owners, starts - self.firsts[owners], strict=True)
-        ]
-        rows, (state, action, score) = starts[:, None] + np.arange(length), self.columns
-        earlier = np.maximum(rows - 1, self.firsts[owners, None])
-        latent = np.stack(latents).reshape(*rows.shape, *self._shape)
-        return Runs(latent, state[rows], state[earlier], action[rows], score[rows])
+        firsts, (state, action, score) = self.firsts[owners, None], self.columns
+        rows = np.maximum(starts[:, None] + np.arange(-before, length), firsts)
+        latent = np.stack([self._frames(*run) for run in zip(owners, rows - firsts, strict=True)])
+        return Runs(latent, state[rows], state[np.maximum(rows - 1, firsts)], action[rows], score[rows])
+
+    def _frames(self, owner: int, steps: Array) -> Array:
+        path, size = _path(self._folder, self.episodes[owner]), math.prod(self._shape)
+        stored = np.fromfile(path, np.int8, (steps[-1] + 1 - steps[0]) * size, offset=steps[0] * size)
+        return np.asarray(stored.reshape(-1, *self._shape)[steps - steps[0]])
 
 
 def require_space(workshop: Workshop, play: Play, model: GridModel) -> None:

@@ -1,7 +1,6 @@
 """Teaching the robot's response, the sketch and the dynamics."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +17,14 @@ from worldsim.sim.grid.model import GridModel, Moment
 from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.grid.board import Board
 from worldsim.sim.training.grid.feed import Feed
-from worldsim.sim.training.grid.latents import LEVELS, Latents, Runs
+from worldsim.sim.training.grid.latents import LEVELS, Latents
 from worldsim.sim.training.presets import Regimen
 
 ROBOT_RUNS, ROBOT_STEPS = 96, 4
-CONTEXT_NOISE = 0.2  # at most: 0.1 for the paper's four channels of unit length
+CONTEXT_NOISE = 0.4  # at most, and mostly far less
 OWN_FROM = 0.4  # the share of the time after which the dynamics also read their own output
+OWN_ERROR = 0.4  # at most. With more, the dynamics learn that objects are mistakes, and erase them
+LEAD_IN = 24  # frames before a run, in which things may have been hidden
 EXAM_RUNS, EXAM_STEPS, SHOWN = 16, 32, 6
 
 
@@ -38,8 +39,18 @@ class Batch(NamedTuple):
     def of(cls, model: GridModel, runs: Sequence[Tensor | Array]) -> "Batch":
         device = model.background.device
         latent, state, earlier, action, score = (torch.as_tensor(part, device=device) for part in runs)
-        moments = Moment(latent / LEVELS, model.states(state), model.states(earlier))
+        latent = latent / LEVELS
+        moments = Moment(latent, model.states(state), model.states(earlier), latent)
         return cls(moments, model.actions(action), model.scores(score))
+
+    @torch.no_grad()
+    def after_lead_in(self, model: GridModel) -> "Batch":
+        """Without its first frames, but with the backdrops that they leave."""
+        latent, backdrops = self.moments.latent, [self.moments.latent[:, 0]]
+        for time, cover in enumerate(model.cover(model.sketched(self.moments.state[:, :-1])).unbind(1)):
+            backdrops.append(torch.lerp(latent[:, time], backdrops[-1], cover))
+        moments = self.at(slice(LEAD_IN, None))._replace(backdrop=torch.stack(backdrops[LEAD_IN:], dim=1))
+        return Batch(moments, self.action[:, LEAD_IN:], self.score[:, LEAD_IN:])
 
     def at(self, time: int | slice) -> Moment:
         return Moment(*(part[:, time] for part in self.moments))
@@ -51,13 +62,9 @@ class Rollout(NamedTuple):
     readings: Tensor
 
 
-def _drawn(latents: Latents, starts: Array, count: int, length: int, rng: np.random.Generator) -> Runs:
-    return latents.read(rng.choice(starts, count), length)
-
-
-def _feed(latents: Latents, count: int, length: int, seed: int, crew: Accelerator) -> Feed:
-    length = min(length, latents.lengths.max())
-    return Feed(partial(_drawn, latents, latents.starts(length), count, length), seed, crew)
+def _feed(latents: Latents, count: int, length: int, before: int, seed: int, crew: Accelerator) -> Feed:
+    starts = latents.starts(length := min(length, latents.lengths.max()))
+    return Feed(lambda rng: latents.read(rng.choice(starts, count), length, before), seed, crew)
 
 
 def _spread_out(model: GridModel, latents: Latents, count: int, length: int) -> Batch:
@@ -88,7 +95,7 @@ class RobotLesson:
         self, model: GridModel, seen: Latents, held_out: Latents, seed: int, crew: Accelerator, board: Board
     ) -> None:
         self._model, self._crew, self._board = model, crew, board
-        self._feed = _feed(seen, ROBOT_RUNS, ROBOT_STEPS + 1, seed, crew)
+        self._feed = _feed(seen, ROBOT_RUNS, ROBOT_STEPS + 1, 0, seed, crew)
         self._held_out = _spread_out(model, held_out, 2 * ROBOT_RUNS, ROBOT_STEPS + 1)
 
     def batch(self, done: float, number: int) -> list[Tensor]:
@@ -102,7 +109,7 @@ class RobotLesson:
         return error
 
     def _error(self, batch: Batch) -> Tensor:
-        model, (latent, truth, _) = self._model, batch.moments
+        model, (latent, truth, *_) = self._model, batch.moments
         states = [batch.moments.earlier[:, 0], truth[:, 0]]
         for action in batch.action.unbind(1)[:-1]:
             states.append(model.robot(states[-2], states[-1], action))
@@ -126,23 +133,25 @@ class MotionLesson:
     ) -> None:
         self._model, self._held_out, self._own_steps = model, held_out, regimen.own_steps
         self._crew, self._board = crew, board
-        self._feed = _feed(seen, regimen.runs, model.design.motion.reach + 1, seed, crew)
+        self._feed = _feed(seen, regimen.runs, model.design.motion.reach + 1, LEAD_IN, seed, crew)
 
     def batch(self, done: float, number: int) -> list[int | Tensor]:
         return [self._own_steps * (done > OWN_FROM), *self._feed.batch(number)]
 
     def loss(self, own_steps: int, *drawn: Tensor) -> Tensor:
-        model, batch = self._model, Batch.of(self._model, drawn)
+        model = self._model
+        with self._crew.autocast():
+            batch = Batch.of(model, drawn).after_lead_in(model)
         runs, steps = batch.score.shape[0], batch.score.shape[1] - 1
         given = max(steps - own_steps, 1)
         # A denoiser that reads a whole window costs that for each frame, so it is taught the last alone.
         last_only = model.design.motion.window > 1
-        latent, state, earlier = batch.at(slice(given))
+        latent, state, earlier, backdrop = batch.at(slice(given))
         noise = (
             CONTEXT_NOISE * torch.rand_like(latent[:, :1, :1, :1, :1, :1]).square() * torch.randn_like(latent)
         )
         memory: Memory = {}
-        now, times, losses = Moment(unit(latent + noise), state, earlier), slice(given), []
+        now, times, losses = Moment(unit(latent + noise), state, earlier, backdrop), slice(given), []
         with self._crew.autocast():
             while times.stop <= steps:
                 forecast, state = model.forecast(now, batch.action[:, times], memory, last_only)
@@ -152,8 +161,13 @@ class MotionLesson:
                 losses += [loss] * (len(state) // runs)
                 times = slice(times.stop, times.stop + 1)
                 if times.stop <= steps:
-                    own = unit(forecast.latent.sample_near(truth.latent, model.design.motion.steps))
-                    now = batch.at(times)._replace(latent=torch.unflatten(own, 0, (runs, -1))[:, -1:])
+                    own = unit(
+                        forecast.latent.sample_near(truth.latent, model.design.motion.steps, OWN_ERROR)
+                    )
+                    own, backdrop = (
+                        torch.unflatten(part, 0, (runs, -1))[:, -1:] for part in (own, forecast.backdrop)
+                    )
+                    now = batch.at(times)._replace(latent=own, backdrop=backdrop)
         return torch.stack(losses).mean()
 
     def exam(self, step: int) -> float:
@@ -175,6 +189,7 @@ class MotionLesson:
         # A score at the end of its span may have been clipped, so going further is no error.
         beyond = ((score <= 0) & (forecast.score < 0)) | ((score >= 1) & (forecast.score > 1))
         scoring = functional.smooth_l1_loss(torch.where(beyond, score, forecast.score), score, beta=0.05)
-        return forecast.latent.loss(truth.latent) + 0.05 * (
-            _state_loss(self._model, state, truth.state) + scoring
-        )
+        # A moving camera's errors would drown those of a fixed one.
+        weight = 1 / (size(truth.latent - forecast.sketch).mean(dim=(0, 2, 3), keepdim=True) + 0.05)
+        seeing = forecast.latent.loss(truth.latent, weight / weight.mean())
+        return seeing + 0.05 * (_state_loss(self._model, state, truth.state) + scoring)

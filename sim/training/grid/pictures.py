@@ -15,7 +15,7 @@ from worldsim.sim.training.grid.feed import Feed
 from worldsim.sim.training.play import Play
 from worldsim.sim.training.presets import Regimen
 
-LATENT_NOISE = 0.3  # at most. The decoder learns to bear the dynamics' errors, and the latent to be smooth
+LATENT_NOISE = 0.5  # at most. The decoder learns to bear the dynamics' errors, and the latent to be smooth
 EXAM_MOMENTS, SHOWN = 16, 6
 
 

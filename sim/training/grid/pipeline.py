@@ -30,8 +30,8 @@ from worldsim.sim.training.presets import Preset, Regimen
 from worldsim.sim.training.workshop import Trained, Workshop
 
 # The shares of the whole time by which each stage ends.
-PICTURES_UNTIL, ENCODING_UNTIL, ROBOT_SHARE, DYNAMICS_UNTIL = 0.22, 0.4, 0.12, 0.96
-ROBOT_RATE, MOST_ROBOT_PASSES = 0.02, 20  # in more, the sketch would learn the objects by heart
+PICTURES_UNTIL, ENCODING_UNTIL, ROBOT_SHARE, DYNAMICS_UNTIL = 0.16, 0.35, 0.14, 0.97
+ROBOT_RATE, MOST_ROBOT_PASSES = 0.015, 40  # in more, the sketch would learn the objects by heart
 FINE_TUNING = 0.3  # of the usual rates
 BACKGROUND_MOMENTS, CALIBRATION_MOMENTS = 99, 32
 MOST_STARTS = 200
@@ -111,6 +111,8 @@ def _teach(
         regimen.picture_rate,
         workshop.until(PICTURES_UNTIL),
     )
+    with torch.no_grad():
+        model.empty.copy_(model.encode(model.background[None])[0])
     seen, held_out = encode_play(workshop, play, model, ENCODING_UNTIL)
     if not fine_tuning:
         set_scales(model, seen)
