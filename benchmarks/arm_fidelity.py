@@ -1,7 +1,9 @@
-"""A world that was trained on `physics:arm`, open loop: python benchmarks/arm_fidelity.py WORLD DATASET [PNG]
+"""A world that was trained on `physics:arm`, open loop.
 
-`eval-world` counts the arm among the moving things, and it is most of them. This finds the three loose objects
-in the front camera by their colours, and scores them alone. The PNG gets rollouts, each below its truth.
+python benchmarks/arm_fidelity.py WORLD DATASET [PNG]
+
+`eval-world` counts the arm among the moving things, and it is most of them. This also finds the three loose
+objects in the front camera by colour, and scores them alone. The PNG gets rollouts, each below its truth.
 """
 
 import sys

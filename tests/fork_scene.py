@@ -1,4 +1,4 @@
-"""A scene that chance decides: while a lever is up, a block lies to the left or to the right, by a coin's toss."""
+"""A scene of chance: when a lever goes up, a coin's toss sends a block to the left or to the right."""
 
 import numpy as np
 

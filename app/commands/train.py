@@ -67,5 +67,7 @@ def train(
             json.dumps({"world": str(output.absolute()), "preset": config.recipe.preset, **config.scorecard})
         )
     elif config:
-        print_table(("Measure", "On held-out play"), config.scorecard.items())
+        print_table(
+            ("Measure", "On held-out play"), ((name, f"{x:g}") for name, x in config.scorecard.items())
+        )
         print(f"The world is in {printable(str(output.absolute()))}. Give that folder to: worldsim gui")

@@ -25,4 +25,6 @@ def worlds(as_json: Annotated[bool, Option("--json", help="Print the list as JSO
     for entry in entries:
         if entry.scorecard:
             print()
-            print_table((entry.name, "On held-out play"), entry.scorecard.items())
+            print_table(
+                (entry.name, "On held-out play"), ((name, f"{x:g}") for name, x in entry.scorecard.items())
+            )

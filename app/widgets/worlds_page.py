@@ -31,6 +31,11 @@ SCORES = {
 }
 
 
+def _score_title(name: str) -> str:
+    camera, _, measure = name.rpartition(".")
+    return f"{camera}: " * bool(camera) + SCORES[measure] if measure in SCORES else name
+
+
 class Preview(QWidget):
     def __init__(self, path: Path | None) -> None:
         super().__init__()
@@ -84,12 +89,13 @@ class WorldsPage(Page):
     def _card(self, entry: WorldEntry) -> QFrame:
         scores = [
             row(
-                label(SCORES.get(name, name), "quiet"),
-                STRETCH,
+                label(_score_title(name), "quiet", wrap=True),
                 label(f"{value:.3g}" if value < 1000 else f"{value:.0f}"),
             )
             for name, value in entry.scorecard.items()
         ]
+        for line in scores:
+            line.setStretch(0, 1)
         is_open = entry.name == self._session.player.name
         drive = button("Back to it" if is_open else "Drive it", partial(self.choose, entry.name), "primary")
         about = column(

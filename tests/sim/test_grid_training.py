@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,9 @@ from fork_scene import Fork, presence
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from toy_scene import Pucks
+from toy_worlds import WORLDS
 
-from worldsim.recorders import WorldsimError
+from worldsim.recorders import Camera, Recorder, Spec, WorldsimError
 from worldsim.sim import make_env
 from worldsim.sim.rollout import record_rollouts
 from worldsim.sim.training import optimise
@@ -96,6 +98,37 @@ def test_fine_tuning_starts_from_the_parent_and_leaves_it_alone(play, trained, t
         with pytest.raises(WorldsimError, match=cause):
             train_world(dataset, tmp_path / "refused", parent=world)
     assert not (tmp_path / "refused").exists()
+
+
+def test_a_two_armed_robots_data_needs_no_options_and_is_never_in_memory_at_once(tmp_path):
+    joints, rng = WORLDS["aloha"].spec.action, np.random.default_rng(0)
+    cameras = tuple(Camera(name=name, height=240, width=320) for name in ("cam_high", "cam_wrist"))
+    spec = Spec(robot_type="aloha", rate=50, cameras=cameras, state=joints, action=joints)
+    with Recorder("aloha", spec) as recorder:
+        for _ in range(10):
+            recorder.start("Fold the towel.")
+            state = np.full(14, 0.5, np.float32)
+            for action in np.repeat(rng.uniform(0.2, 0.8, (10, 14)), 30, axis=0):
+                frame = np.zeros(cameras[0].shape, np.uint8)
+                frame[: int(240 * state[0]), : int(320 * state[1])] = 200
+                recorder.add(spec.observation([frame, frame], state), action)
+                state = np.float32(state + 0.3 * (action - state))
+            recorder.save()
+    said = []
+    tracemalloc.start()
+    train_world("aloha", tmp_path / "world", steps=1, say=said.append)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.15 * 3000 * 2 * frame.nbytes
+    assert "little play" in said[0]
+    world = make_env(tmp_path / "world")
+    assert world.data_spec.rate == 10 and world.description.task == "Fold the towel."
+    assert world.action_space.low == pytest.approx(0.2, abs=0.05)
+    assert world.action_space.high == pytest.approx(0.8, abs=0.05)
+    world.reset(seed=0)
+    seen = [world.step(np.full(14, 0.7))[0] for _ in range(3)][-1]
+    assert seen["pixels"]["cam_wrist"].shape[0] == 128
+    np.testing.assert_allclose(seen["agent_pos"], 0.7, atol=0.03)
 
 
 def test_a_run_that_is_stopped_in_every_stage_ends_as_an_unbroken_one(play, tmp_path, monkeypatch):

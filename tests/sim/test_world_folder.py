@@ -11,12 +11,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file, save
+from torch.profiler import profile
 
 from worldsim.recorders import WorldsimError
 from worldsim.sim import make_env
 from worldsim.sim.catalogue import SCENES, list_worlds, shipped_worlds
 from worldsim.sim.learned.backends import torch_backend
+
+PINNED = Path(__file__).with_name("version_1")
 
 
 @pytest.fixture
@@ -69,6 +73,46 @@ def test_damage_is_named_in_one_line(folder, cause):
     assert "\n" not in str(refusal.value)
 
 
+def enlarge(config, **sizes):
+    config["model"]["motion"].update(sizes)
+
+
+def widen_cameras(config):
+    for camera in config["description"]["spec"]["cameras"]:
+        camera.update(height=1000, width=1000)
+
+
+GRID_DAMAGE = {
+    "no tensor 'dynamics.places'": lambda folder: resign(folder, save(without(folder, "dynamics.places"))),
+    "starts.latent": lambda folder: resign(folder, save(without(folder, "starts.latent"))),
+    "version 2": DAMAGE["version 2"],
+    "motion.width": lambda folder: edit(folder, lambda config: enlarge(config, width=2**20)),
+    "is shaped": lambda folder: edit(folder, lambda config: enlarge(config, width=2048, blocks=32)),  # 10 GB
+    "tokens": lambda folder: edit(folder, widen_cameras),
+}
+
+
+@pytest.mark.parametrize("cause", GRID_DAMAGE)
+def test_a_damaged_grid_world_is_refused_before_its_network_is_allocated(tmp_path, cause):
+    folder = shutil.copytree(PINNED / "grid", tmp_path / "grid")
+    GRID_DAMAGE[cause](folder)
+    with profile(profile_memory=True) as memory, pytest.raises(WorldsimError, match=cause) as refusal:
+        make_env(folder)
+    assert "\n" not in str(refusal.value)
+    assert sum(max(event.self_cpu_memory_usage, 0) for event in memory.events()) < 10e6
+
+
+def test_a_grid_world_of_version_1_plays_as_it_did(monkeypatch):
+    """Its weights are random."""
+    monkeypatch.setattr("worldsim.sim.grid.engine.best_device", lambda: torch.device("cpu"))  # for its noise
+    world = make_env(PINNED / "grid")
+    world.reset(seed=1)
+    for place in np.linspace(-1, 1, 8):
+        picture = world.step([place, -place])[0]["pixels"]["wide"]
+    expected = cv2.imread(str(PINNED / "grid" / "after_8_steps.png"))[..., ::-1]
+    assert np.abs(picture.astype(int) - expected).mean() < 0.6
+
+
 def test_a_copy_is_listed_and_plays_as_the_original(folder):
     assert [entry.name for entry in list_worlds()] == ["pusht", str(folder), *SCENES]
     copy, original = make_env(str(folder)), make_env("pusht")
@@ -99,7 +143,7 @@ def test_a_later_launch_on_the_cpu_needs_no_torch():
 
 def test_a_world_of_version_1_plays_as_it_did():
     """It was trained for two minutes on `toy_scene`."""
-    folder = Path(__file__).with_name("version_1")
+    folder = PINNED
     world = make_env(folder)
     world.reset(seed=1)
     for place in np.linspace(-0.1, 0.1, 12):

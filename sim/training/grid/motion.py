@@ -72,6 +72,10 @@ def _spread_out(model: GridModel, latents: Latents, count: int, length: int) -> 
     return Batch.of(model, latents.read(starts[np.arange(count) * len(starts) // count], length))
 
 
+def _last(flattened: Tensor, runs: int) -> Tensor:
+    return torch.unflatten(flattened, 0, (runs, -1))[:, -1:]
+
+
 def _state_loss(model: GridModel, state: Tensor, truth: Tensor) -> Tensor:
     return ((((state - truth) / model.robot.stride).square() + 0.05**2).sqrt()).sum() / max(state.numel(), 1)
 
@@ -161,13 +165,9 @@ class MotionLesson:
                 losses += [loss] * (len(state) // runs)
                 times = slice(times.stop, times.stop + 1)
                 if times.stop <= steps:
-                    own = unit(
-                        forecast.latent.sample_near(truth.latent, model.design.motion.steps, OWN_ERROR)
-                    )
-                    own, backdrop = (
-                        torch.unflatten(part, 0, (runs, -1))[:, -1:] for part in (own, forecast.backdrop)
-                    )
-                    now = batch.at(times)._replace(latent=own, backdrop=backdrop)
+                    own = forecast.latent.sample_near(truth.latent, model.design.motion.steps, OWN_ERROR)
+                    latent, backdrop = (_last(part, runs) for part in (unit(own), forecast.backdrop))
+                    now = batch.at(times)._replace(latent=latent, backdrop=backdrop)
         return torch.stack(losses).mean()
 
     def exam(self, step: int) -> float:
