@@ -20,6 +20,7 @@ from worldsim.recorders import Camera, Recorder, Spec, WorldsimError
 from worldsim.sim import make_env
 from worldsim.sim.rollout import record_rollouts
 from worldsim.sim.training import optimise
+from worldsim.sim.training.grid import feed, latents
 from worldsim.sim.training.pipeline import train_world
 from worldsim.sim.training.presets import GRIDS, Preset
 
@@ -145,6 +146,8 @@ def test_a_run_that_is_stopped_in_every_stage_ends_as_an_unbroken_one(play, tmp_
         with pytest.raises(KeyboardInterrupt):
             train_world(play, tmp_path / "broken", steps=6, progress=stop_once)
     resumed = train_world(play, tmp_path / "broken", steps=6, progress=stop_once)
+    for module in (feed, latents):  # as beside a GPU
+        monkeypatch.setattr(module, "readers", lambda crew: 2)
     whole = train_world(play, tmp_path / "whole", steps=6, say=said.append)
     assert stopped == ["Pictures", "Encoding the play", "Robot", "Dynamics", "Scorecard"]
     assert resumed.weights_sha256 == whole.weights_sha256
