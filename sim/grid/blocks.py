@@ -28,7 +28,7 @@ def recall(memory: Memory, name: str, frames: Tensor, earlier: int) -> list[Tens
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     if query.is_cpu and query.dtype == torch.bfloat16:  # where the library's gradient is four times as slow
-        return (query * HEAD**-0.5 @ key.mT).softmax(dim=-1) @ value
+        return torch.softmax(query * HEAD**-0.5 @ key.mT, dim=-1) @ value
     return functional.scaled_dot_product_attention(query, key, value)
 
 
