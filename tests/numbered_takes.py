@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 
 import numpy as np
 
@@ -62,6 +63,7 @@ def record_until_killed(dataset, log, first_take, ready):
         call(*arguments)
         os.write(descriptor, f"{take} done {verb} {number}\n".encode())
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
     ready.send(True)
     with Recorder(dataset, SPEC) as recorder:
         for take in range(first_take, first_take + 1000):

@@ -135,9 +135,9 @@ def test_a_block_that_leaves_the_picture_in_play_raises_the_alarm(world, axis):
     for seed, place in enumerate([*range(-40, 8), *range(88, 136), 500]):
         observation, _ = world.reset(seed=seed)
         mark = world.snapshot()
-        window = mark.inner.window.copy()
+        window = mark.inner.inner.copy()
         window[..., axis] = place
-        world.restore(replace(mark, inner=mark.inner._replace(window=window)))
+        world.restore(replace(mark, inner=mark.inner._replace(inner=window)))
         after, *_, info = world.step(observation["agent_pos"])
         if block_mask(after["pixels"]).sum() < 0.7 * block_mask(observation["pixels"]).sum():
             caught.append(info["alarm"] == "picture")

@@ -60,7 +60,7 @@ DAMAGE = {
     "no world.json": lambda folder: (folder / "world.json").unlink(),
     "Cannot read": lambda folder: (folder / "world.json").write_text("{"),
     "version 2": lambda folder: edit(folder, lambda config: config.update(version=2)),
-    "model.rounds": lambda folder: edit(folder, lambda config: config["model"].update(rounds=10**9)),
+    "particles.rounds": lambda folder: edit(folder, lambda config: config["model"].update(rounds=10**9)),
     "does not fit": lambda folder: edit(folder, lambda config: config["model"].update(width=8)),
 }
 
