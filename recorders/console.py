@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeAlias
 
@@ -39,6 +39,10 @@ def run_app(app: typer.Typer, name: str) -> None:
     except typer.TyperException as error:
         sys.exit(f"{name}: {printable(error.format_message())} See --help.")
     sys.exit(code if isinstance(code, int) else 0)
+
+
+def print_figures(header: tuple[str, str], figures: Mapping[str, float]) -> None:
+    print_table(header, ((name, f"{value:g}") for name, value in figures.items()))
 
 
 def joined(lists: str | Sequence[str] | None) -> str | None:

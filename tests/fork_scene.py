@@ -42,9 +42,6 @@ class Fork(Scene):
 
     demonstrator = play
 
-    def _locate(self, frames, state):
-        raise NotImplementedError
-
     def _begin(self, located):
         self.lever, self.side = np.float32([-1]), 0
 

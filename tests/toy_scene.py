@@ -36,9 +36,6 @@ class Pucks(Scene):
 
     demonstrator = play
 
-    def _locate(self, frames, state):
-        raise NotImplementedError
-
     def _begin(self, located):
         self.state = self.np_random.uniform(-0.2, 0.2, 4).astype(np.float32)
         self.pucks = self.np_random.uniform(8, 32, (PUCKS, 2)) @ [1, 1j]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from worldsim.recorders.console import print_table, printable, progress_bars
+from worldsim.recorders.console import print_figures, print_table, printable, progress_bars
 
 MOST_NAMED = 5  # episodes left out; the report names them all
 
@@ -67,7 +67,7 @@ def eval_world(
         print(f"Camera {camera}")
         print_table(header, rows)
         print()
-    print_table(("Scorecard", ""), ((name, f"{value:g}") for name, value in results.scorecard.items()))
+    print_figures(("Scorecard", ""), results.scorecard)
     lines = ["", *results.notes]
     if left_out := results.refused + results.too_short:
         lines.append(f"Left out: {len(left_out)} of {len(left_out) + len(results.episodes)} episodes.")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from worldsim.recorders.console import print_table, printable, progress_bars
+from worldsim.recorders.console import print_figures, printable, progress_bars
 from worldsim.recorders.framing import CamerasOption, CropOption, Framing, RateOption, SizeOption
 
 
@@ -67,7 +67,5 @@ def train(
             json.dumps({"world": str(output.absolute()), "preset": config.recipe.preset, **config.scorecard})
         )
     elif config:
-        print_table(
-            ("Measure", "On held-out play"), ((name, f"{x:g}") for name, x in config.scorecard.items())
-        )
+        print_figures(("Measure", "On held-out play"), config.scorecard)
         print(f"The world is in {printable(str(output.absolute()))}. Give that folder to: worldsim gui")

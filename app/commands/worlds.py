@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from worldsim.recorders.console import print_table
+from worldsim.recorders.console import print_figures, print_table
 
 
 def worlds(as_json: Annotated[bool, Option("--json", help="Print the list as JSON.")] = False) -> None:
@@ -25,6 +25,4 @@ def worlds(as_json: Annotated[bool, Option("--json", help="Print the list as JSO
     for entry in entries:
         if entry.scorecard:
             print()
-            print_table(
-                (entry.name, "On held-out play"), ((name, f"{x:g}") for name, x in entry.scorecard.items())
-            )
+            print_figures((entry.name, "On held-out play"), entry.scorecard)

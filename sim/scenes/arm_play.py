@@ -18,6 +18,7 @@ from worldsim.sim.scenes.arm_geometry import (
     steepest_pitch,
     turn,
 )
+from worldsim.sim.scenes.scripts import choose, log_uniform
 
 Targets = Iterator[Joints]
 RATE = 30
@@ -63,14 +64,13 @@ class Player:
             self._wave: 0.8,
             self._jog: 1.2,
         }
-        odds = np.array(list(behaviours.values()))
         while True:
-            self._pace = float(np.exp(self._rng.uniform(np.log(0.5), np.log(1.35))))
+            self._pace = log_uniform(self._rng, 0.5, 1.35)
             strays = [i for i, thing in enumerate(self._things()) if _strayed(thing) and _in_reach(thing)]
             if strays and self._rng.random() < 0.6:
                 behaviour = self._move(self._rng.choice(strays), self._free_place())
             else:
-                behaviour = list(behaviours)[self._rng.choice(len(odds), p=odds / odds.sum())]()
+                behaviour = choose(self._rng, behaviours)()
             yield from self._actions(behaviour)
             if self._rng.random() < 0.4:
                 yield from self._actions(self._pause())

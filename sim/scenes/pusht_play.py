@@ -8,6 +8,7 @@ import numpy as np
 
 from worldsim.recorders.spec import Vector
 from worldsim.sim.scenes.pusht_geometry import ARENA, CORNERS, GOAL, GYRATION, NORMALS, RING, Pose
+from worldsim.sim.scenes.scripts import choose, log_uniform
 
 Targets = Iterator[complex]
 MIDDLE = ARENA / 2 * (1 + 1j)
@@ -41,7 +42,6 @@ class Player:
             self._wander: 0.4,
             self._pause: 1,
         }
-        odds = np.array(list(behaviours.values()))
         yield from self._actions(self._pause(self._rng.integers(0, 4)))
         if self._rng.random() < 0.3:  # the score near the goal can only be learned there
             yield from islice(self.demonstrate(), int(self._rng.integers(120, 260)))
@@ -49,7 +49,7 @@ class Player:
         while True:
             if _reach(self._block().centre) > 170 and self._rng.random() < 0.5:
                 yield from self._actions(self._push_towards(Pose(MIDDLE, self._block().angle)))
-            behaviour = list(behaviours)[self._rng.choice(len(odds), p=odds / odds.sum())]
+            behaviour = choose(self._rng, behaviours)
             for action in self._actions(behaviour()):
                 yield action
                 if not forceful and _reach(self._block().world(CORNERS)).max() > ARENA / 2 - 5:
@@ -64,9 +64,6 @@ class Player:
 
     def _noise(self, scale: float) -> complex:
         return complex(*self._rng.normal(0, scale, 2))
-
-    def _speed(self, slowest: float, fastest: float) -> float:
-        return float(np.exp(self._rng.uniform(np.log(slowest), np.log(fastest))))
 
     def _nearest(self) -> int:
         return int(np.abs(RING - self._block().local(self._target)).argmin())
@@ -94,7 +91,7 @@ class Player:
         distance = np.abs((np.arange(len(RING)) - self._nearest() + 90) % len(RING) - 90)
         odds = np.exp(-distance / 30) * (self._reachable() + 1e-6)
         place = int(self._rng.choice(len(RING), p=odds / odds.sum()))
-        return self._go_round(place, self._speed(15, 45), self._rng.uniform(2, 18))
+        return self._go_round(place, log_uniform(self._rng, 15, 45), self._rng.uniform(2, 18))
 
     def _inward(self, spread: float) -> complex:
         turn = self._block().angle + self._rng.normal(0, spread)
@@ -110,11 +107,11 @@ class Player:
     def _nudge(self) -> Targets:
         yield from self._approach()
         yield from self._line(self._block().world(RING[self._nearest()]), 8)
-        yield from self._stroke(self._speed(0.5, 6), int(self._rng.integers(5, 22)))
+        yield from self._stroke(log_uniform(self._rng, 0.5, 6), int(self._rng.integers(5, 22)))
 
     def _shove(self) -> Targets:
         yield from self._approach()
-        yield from self._stroke(self._speed(5, 20), int(self._rng.integers(5, 18)))
+        yield from self._stroke(log_uniform(self._rng, 5, 20), int(self._rng.integers(5, 18)))
 
     def _scrub(self) -> Targets:
         """Slide along the outline while leaning on it, round corners and into the notches."""
@@ -128,7 +125,7 @@ class Player:
     def _sweep(self) -> Targets:
         aim = self._block().centre + self._noise(35) - self._target
         beyond = self._target + aim * (1 + self._rng.uniform(0, 90) / (abs(aim) + 1e-9))
-        return self._line(beyond, self._speed(15, 70))
+        return self._line(beyond, log_uniform(self._rng, 15, 70))
 
     def _jump(self) -> Targets:
         """Move the target all at once, as a click or an untrained policy does."""
@@ -148,7 +145,7 @@ class Player:
             yield from self._push_towards(goal)
 
     def _wander(self) -> Targets:
-        return self._line(complex(*self._rng.uniform(0, ARENA, 2)), self._speed(15, 60))
+        return self._line(complex(*self._rng.uniform(0, ARENA, 2)), log_uniform(self._rng, 15, 60))
 
     def _pause(self, steps: int | np.integer[Any] | None = None) -> Targets:
         return iter([self._target] * int(self._rng.integers(2, 9) if steps is None else steps))

@@ -1,4 +1,4 @@
-"""Scripts that know only what a robot would, so that they also run in a learned world."""
+"""What the scenes' scripts share: random draws, and a policy that knows only what a robot would."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias, TypeVar
@@ -36,4 +36,4 @@ def choose(rng: np.random.Generator, odds: Mapping[Option, float]) -> Option:
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))

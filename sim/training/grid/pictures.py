@@ -24,6 +24,13 @@ def sample_canvases(model: GridModel, play: Play, episodes: Array, count: int) -
     return np.stack([model.on_canvas(frames) for frames, _ in moments])
 
 
+def repaint(model: GridModel, canvases: Tensor, crew: Accelerator) -> Tensor:
+    """Encoded and decoded, one at a time, with one grain."""
+    grain = torch.randn(model.canvas, device=canvases.device)
+    with crew.autocast():
+        return torch.cat([model.decode(model.encode(canvas), grain) for canvas in canvases[:, None]])
+
+
 class PictureLesson:
     def __init__(
         self, model: GridModel, play: Play, regimen: Regimen, seed: int, crew: Accelerator, board: Board
@@ -46,10 +53,8 @@ class PictureLesson:
         return loss
 
     def exam(self, step: int) -> float:
-        model, truth = self._model, self._held_out.to(self._crew.device)
-        grain = torch.randn(model.canvas, device=truth.device)
-        with self._crew.autocast():
-            painted = torch.cat([model.decode(model.encode(canvas), grain) for canvas in truth[:, None]])
+        truth = self._held_out.to(self._crew.device)
+        painted = repaint(self._model, truth, self._crew)
         error = (signed(painted) - signed(truth)).square().mean().sqrt().item()
         self._board.curve("pictures/held-out PSNR", -20 * np.log10(error / 2 + 1e-6), step)
         self._board.strip("pictures", truth[:SHOWN], painted[:SHOWN], step)

@@ -22,7 +22,7 @@ from worldsim.sim.training.grid.board import LOGS, Board
 from worldsim.sim.training.grid.latents import LEVELS, Latents, encode_play, require_space
 from worldsim.sim.training.grid.motion import ROBOT_RUNS, MotionLesson, RobotLesson, roll_out
 from worldsim.sim.training.grid.parent import Parent
-from worldsim.sim.training.grid.pictures import PictureLesson, sample_canvases
+from worldsim.sim.training.grid.pictures import PictureLesson, repaint, sample_canvases
 from worldsim.sim.training.grid.statistics import least_squares, set_scales, widen_ends
 from worldsim.sim.training.optimise import Course
 from worldsim.sim.training.play import Play
@@ -146,13 +146,10 @@ def _starts(latents: Latents) -> dict[str, Array]:
 
 @torch.no_grad()
 def _limits(workshop: Workshop, play: Play, model: GridModel, seen: Latents, held_out: Latents) -> Limits:
-    crew, fits = workshop.crew, []
+    crew, canvases = workshop.crew, sample_canvases(model, play, play.unseen, CALIBRATION_MOMENTS)
     torch.manual_seed(0)
-    grain = torch.randn(model.canvas, device=crew.device)
-    for canvas in sample_canvases(model, play, play.unseen, CALIBRATION_MOMENTS):
-        with crew.autocast():
-            painted = model.decode(model.encode(torch.from_numpy(canvas).to(crew.device)[None]), grain)
-        fits.append(painted_back(model.off_canvas(canvas), model.off_canvas(painted[0].cpu().numpy())))
+    painted = repaint(model, torch.from_numpy(canvases).to(crew.device), crew).cpu().numpy()
+    fits = map(painted_back, map(model.off_canvas, canvases), map(model.off_canvas, painted))
     rows, state = seen.starts(2), seen.columns.state
     strides = np.abs(state[rows + 1] - state[rows]) / (model.states.unit * model.robot.stride).cpu().numpy()
     doubt = roll_out(model, held_out, crew).readings[..., 2].max().item()
