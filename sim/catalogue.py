@@ -22,6 +22,17 @@ SCENES = {
     "physics:rope": "worldsim.sim.scenes.rope:Rope",
     "physics:grasp": "worldsim.sim.scenes.grasp:Grasp",
 }
+WATCHING_SCRIPTS = {  # by robot type and policy: those that see only pictures and the robot's state
+    "pile": {
+        "play": "worldsim.sim.scenes.pile_task:PLAY",
+        "demonstrator": "worldsim.sim.scenes.pile_task:TASK.demonstrate",
+    },
+    "rope": {
+        "play": "worldsim.sim.scenes.rope_task:PLAY",
+        "demonstrator": "worldsim.sim.scenes.rope_task:TASK.demonstrate",
+    },
+    "grasp": {"demonstrator": "worldsim.sim.scenes.grasp_moves:demonstrate"},
+}
 HUB_FILES = {CONFIG: LARGEST_RECORD, WEIGHTS: 4_000_000_000, PREVIEW: 16_000_000}  # with their most bytes
 
 

@@ -1,8 +1,10 @@
 """Running a policy in a world and recording it."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +13,10 @@ from worldsim.recorders import Recorder, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
 from worldsim.recorders.episode import Alarm
 from worldsim.recorders.spec import Observation, Vector
+from worldsim.sim.catalogue import WATCHING_SCRIPTS
 from worldsim.sim.policies import Policy, explorer
 from worldsim.sim.scenes.scene import Scene
+from worldsim.sim.scenes.scripts import WatchingPolicy
 from worldsim.sim.world import World
 
 
@@ -57,12 +61,23 @@ def record_episode(
 
 
 def named_policy(world: World, name: str) -> Policy:
-    if name == "play":
-        return world.play() if isinstance(world, Scene) else explorer(world)
-    if name == "demonstrator" and isinstance(world, Scene):
-        return world.demonstrator()
-    known = "play or demonstrator" if isinstance(world, Scene) else "play"
-    raise WorldsimError(f"There is no policy called {name!r} for this world. Use {known}.")
+    """A learned world can use the scripts of the scene that it was trained on, if they only watch."""
+    if isinstance(world, Scene):
+        policies = {"play": world.play, "demonstrator": world.demonstrator}
+    else:
+        scripts = WATCHING_SCRIPTS.get(world.data_spec.robot_type, {})
+        policies = {"play": partial(explorer, world)} | {
+            policy: partial(_watching, script) for policy, script in scripts.items()
+        }
+    if name not in policies:
+        raise WorldsimError(
+            f"There is no policy called {name!r} for this world. Use {' or '.join(policies)}."
+        )
+    return policies[name]()
+
+
+def _watching(script: str) -> Policy:
+    return WatchingPolicy(resolve_name(script))
 
 
 def record_rollouts(

@@ -111,6 +111,6 @@ def _seconds(backend: Backend, example: Arrays) -> float:
 def _cache_key(identity: str, example: Arrays) -> str:
     digest = hashlib.sha256(repr((identity, [array.shape for array in example], version("torch"))).encode())
     package = Path(__file__).parents[1]
-    for source in sorted([*package.glob("learned/*.py"), *package.glob("particles/*.py")]):
+    for source in sorted([*package.glob("learned/*.py"), *package.glob("particles/**/*.py")]):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:32]

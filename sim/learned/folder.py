@@ -16,7 +16,7 @@ from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.files import Record, read_record, whole_file
 from worldsim.sim.description import Description
 from worldsim.sim.grid.design import GridDesign
-from worldsim.sim.particles.design import Design
+from worldsim.sim.particles.kinds import ParticleDesign
 
 CONFIG, WEIGHTS, PREVIEW = "world.json", "weights.safetensors", "preview.png"
 UNFINISHED = ".training"  # the folder of checkpoints, until the world is made
@@ -46,7 +46,7 @@ class WorldConfig(Record):
     format: Literal["worldsim-world"] = "worldsim-world"
     version: int = 1
     description: Description
-    model: Design | GridDesign = Field(discriminator="family")
+    model: ParticleDesign | GridDesign = Field(discriminator="family")
     limits: Limits
     recipe: Recipe
     scorecard: dict[str, float]
@@ -54,18 +54,13 @@ class WorldConfig(Record):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        spec, effectors = self.description.spec, self.description.effectors
         if self.model.family == "grid":
-            if excess := self.model.too_large(spec):
+            if excess := self.model.too_large(self.description.spec):
                 raise ValueError(excess)
-            if effectors or len(self.limits.strains) != 1:
+            if self.description.effectors or len(self.limits.strains) != 1:
                 raise ValueError("a grid model has no effectors, and one number in limits.strains")
             return self
-        axes = sorted(axis for effector in effectors for axis in effector.axes)
-        if not (axes == [*range(len(spec.state))] == [*range(len(spec.action))]):
-            raise ValueError("the effectors must share out the state and the action between them")
-        if len(spec.cameras) > 1 or len(effectors) != len(self.model.effector_radii):
-            raise ValueError("a particle model has one camera, and one radius for each effector")
+        self.model.require(self.description)
         if len(self.limits.strains) != self.model.edges:
             raise ValueError(f"limits.strains must hold {self.model.edges} numbers")
         return self

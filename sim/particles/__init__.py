@@ -1,5 +1,5 @@
-"""The small model: a picture is a background, the robot's effectors, and oriented particles.
+"""The small models: a picture is a background, the robot, and a fixed number of particles.
 
-A pose is (x, y, angle), in pixels and radians, with pixel centres at halves. Numpy code holds points
-as complex numbers. Only `dynamics`, `fields`, `scorer` and `textures` need torch.
+Each kind has its own encoder, decoder and step network. Places in a picture are in pixels, with pixel
+centres at halves. NumPy code holds them as complex numbers. Only the networks need torch.
 """

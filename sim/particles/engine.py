@@ -1,6 +1,7 @@
 """A particle model, as a learned world plays it. A moment is a window, (1, 2, latent)."""
 
 from collections.abc import Mapping
+from pkgutil import resolve_name
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from worldsim.sim.description import Description
 from worldsim.sim.learned.backends import fastest_backend
 from worldsim.sim.learned.engine import Engine, Readings
 from worldsim.sim.particles.design import Design
+from worldsim.sim.particles.kinds import MODELS
 from worldsim.sim.particles.model import ParticleModel
 from worldsim.sim.particles.sight import Array
 
@@ -17,10 +19,10 @@ class ParticleEngine(Engine[Vector]):
     def __init__(
         self, description: Description, design: Design, weights: Mapping[str, Array], identity: str
     ) -> None:
-        self._model = ParticleModel(description, design, weights)
-        self._noise_shape, self._starts = (design.particles, 3), weights["starts"]
+        self._model: ParticleModel[Design] = resolve_name(MODELS[design.family])(description, design, weights)
+        self._noise_shape, self._starts = (design.particles, design.channels), weights["starts"]
         frames, state = self.show(first := self.start(0))
-        description.spec.checked_observation({"pixels": frames[0], "agent_pos": state})
+        description.spec.checked_observation(description.spec.observation(frames, state))
         self._backend = fastest_backend(self._model.network, self._at_rest(first), identity)
         self.backend, self.starts = self._backend.name, len(self._starts)
 
@@ -28,7 +30,7 @@ class ParticleEngine(Engine[Vector]):
         return np.tile(self._starts[number], (1, 2, 1))
 
     def locate(self, frames: list[Frame], state: Vector) -> tuple[Vector, float]:
-        latent, fit = self._model.encode(frames[0], state)
+        latent, fit = self._model.encode(frames, state)
         return np.tile(latent, (1, 2, 1)), fit
 
     def score(self, start: Vector) -> float:
@@ -42,7 +44,7 @@ class ParticleEngine(Engine[Vector]):
         return following, Readings(score, max(abs(target - state) for target, state in pairs), overlaps)
 
     def show(self, now: Vector) -> tuple[list[Frame], Vector]:
-        return [self._model.decode(now[0, 1])], self._state(now)
+        return self._model.decode(now[0, 1]), self._state(now)
 
     def _state(self, now: Vector) -> Vector:
         return now[0, 1, self._model.state_at]

@@ -1,6 +1,7 @@
 """The pile's measures, and a script that sweeps it up from what the picture shows."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from worldsim.recorders.spec import Vector
 from worldsim.sim.scenes.tray_geometry import Places, within
 from worldsim.sim.scenes.tray_hands import Hand, Task, pause, together
+from worldsim.sim.scenes.tray_play import play
 
 PIECES, PIECE_RADIUS, PUSHER_RADIUS = 36, 12.0, 30.0
 GOAL, GOAL_RADIUS = 296 + 216j, 112.0
@@ -54,3 +56,4 @@ def _straying(places: Places) -> Any:
 
 
 TASK = Task(PUSHER_RADIUS, np.empty(0, complex), _attempt, steps=140)
+PLAY = partial(play, TASK)

@@ -1,12 +1,14 @@
 """The rope's measures, and a script that routes it from what the picture shows."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from worldsim.recorders.spec import Vector
 from worldsim.sim.scenes.tray_geometry import along, distance, rounded
 from worldsim.sim.scenes.tray_hands import Hand, Task, pause, together
+from worldsim.sim.scenes.tray_play import play
 
 LINKS, LINK, ROPE_RADIUS, PUSHER_RADIUS = 20, 20.0, 9.0, 16.0
 PEG_RADIUS = 11.0
@@ -39,3 +41,4 @@ def _attempt(hands: list[Hand], rng: np.random.Generator) -> Iterator[Vector]:
 TASK = Task(
     PUSHER_RADIUS, (PEGS[:, None] + PEG_RADIUS * np.exp(1j * np.arange(13) / 2)).ravel(), _attempt, steps=40
 )
+PLAY = partial(play, TASK)

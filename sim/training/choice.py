@@ -5,9 +5,10 @@ from accelerate import Accelerator
 
 from worldsim.recorders import WorldsimError
 from worldsim.sim.training.grid.parent import Parent
-from worldsim.sim.training.particles.pipeline import require_shape, suits
+from worldsim.sim.training.particles.kinds import KINDS
+from worldsim.sim.training.particles.pipeline import suits
 from worldsim.sim.training.play import Play
-from worldsim.sim.training.presets import GRIDS, PARTICLES
+from worldsim.sim.training.presets import GRIDS
 from worldsim.sim.training.workshop import Plan, Workshop
 
 
@@ -26,15 +27,17 @@ def choose_preset(
         return asked, "as asked"
     if unfinished:
         return unfinished.preset, "as before"
-    if crew.num_processes == 1 and not grid_options and suits(play):
-        return PARTICLES, "since one fixed camera sees rigid objects of one shape"
+    if crew.num_processes == 1 and not grid_options:
+        for preset, kind in KINDS.items():
+            if suits(kind, play):
+                return preset, f"since {kind.reason}"
     if crew.device.type == "cuda":
         return "fast", "the full model for a GPU"
     return "cpu", "the full model at its smallest, since there is no CUDA GPU"
 
 
 def require_fit(preset: str, play: Play, crew: Accelerator, grid_options: int | None) -> None:
-    if preset != PARTICLES:
+    if preset in GRIDS:
         if excess := GRIDS[preset].design.too_large(play.spec):
             raise WorldsimError(
                 f"This is too much for {preset}: {excess}. Lower --size, or use fewer --cameras."
@@ -42,7 +45,7 @@ def require_fit(preset: str, play: Play, crew: Accelerator, grid_options: int | 
     elif crew.num_processes > 1 or grid_options:
         raise WorldsimError("Particles train in one process, and take neither --steps nor --decoder-steps.")
     else:
-        require_shape(play.spec)
+        KINDS[preset].require_shape(play.spec)
 
 
 def announcement(workshop: Workshop, reason: str, play: Play) -> list[str]:

@@ -20,9 +20,10 @@ from worldsim.sim.training.checks import check_play
 from worldsim.sim.training.choice import announcement, choose_preset, require_fit
 from worldsim.sim.training.grid.parent import read_parent
 from worldsim.sim.training.grid.pipeline import scorecard, train_grid
+from worldsim.sim.training.particles.kinds import KINDS
 from worldsim.sim.training.particles.pipeline import train_particles
 from worldsim.sim.training.play import Play
-from worldsim.sim.training.presets import GRIDS, MINUTES, PARTICLES
+from worldsim.sim.training.presets import GRIDS, MINUTES
 from worldsim.sim.training.workshop import (
     Plan,
     Trained,
@@ -83,8 +84,8 @@ def train_world(
     with open_workshop(output, plan, seconds, began, crew, voice) as workshop:
         for line in (*cautions, *announcement(workshop, reason, play)):
             voice.say(line)
-        if preset == PARTICLES:
-            trained: Trained | None = train_particles(workshop, play)
+        if preset in KINDS:
+            trained: Trained | None = train_particles(KINDS[preset], workshop, play)
         else:
             trained = train_grid(workshop, play, GRIDS[preset], origin, decoder_steps)
         if trained is None:
@@ -98,7 +99,7 @@ def train_world(
             preset=preset,
             parent=plan.parent,
         )
-        if preset != PARTICLES:  # measured on the world as it will be played
+        if preset in GRIDS:  # measured on the world as it will be played
             _write_world(workshop.folder, trained, recipe)
             trained = trained._replace(scorecard=scorecard(workshop, play))
         return _write_world(output, trained, recipe)

@@ -21,7 +21,6 @@ class Preset(NamedTuple):
     regimen: Regimen
 
 
-PARTICLES = "particles"
 GRIDS = {
     "cpu": Preset(
         GridDesign(
@@ -102,4 +101,4 @@ GRIDS = {
         Regimen(moments=8, crop=128, picture_rate=1e-3, runs=8, own_steps=0, motion_rate=1e-3),
     ),
 }
-MINUTES = {PARTICLES: 10, "cpu": 60, "fast": 60, "paper": 18 * 60}  # unless others are asked for
+MINUTES = {"particles": 10, "cpu": 60, "fast": 60, "paper": 18 * 60}  # unless others are asked for

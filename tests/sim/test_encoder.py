@@ -6,7 +6,7 @@ from toy_scene import PUCK, PUCKS, TO_PICTURE, Pucks
 
 from worldsim.recorders import WorldsimError
 from worldsim.sim import make_env
-from worldsim.sim.particles.discovery import learn_encoder
+from worldsim.sim.particles.rigid.discovery import learn_encoder
 from worldsim.sim.rollout import run
 
 

@@ -14,7 +14,8 @@ from worldsim.recorders import Dataset, Recorder, WorldsimError
 from worldsim.sim import make_env
 from worldsim.sim.rollout import record_rollouts
 from worldsim.sim.training import optimise, workshop
-from worldsim.sim.training.particles import motion, stages
+from worldsim.sim.training.particles import stages
+from worldsim.sim.training.particles.rigid import motion
 from worldsim.sim.training.pipeline import train_world
 
 

@@ -1,1 +1,1 @@
-"""Training the particle model."""
+"""Training the particle models."""

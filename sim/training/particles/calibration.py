@@ -1,5 +1,7 @@
 """The limits of a new world's alarm, from real play that it never saw."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -17,11 +19,11 @@ MOST_PICTURES, MOST_ROWS = 200, 40_000
 ROWS_TOGETHER = 2000  # particles
 
 
-def calibrate(model: ParticleModel, play: Play, seen: Tracks, held_out: Tracks) -> Limits:
+def calibrate(model: ParticleModel[Any], play: Play, seen: Tracks, held_out: Tracks) -> Limits:
     rows, count = held_out.runs(2), model.design.particles
     shown = rows[:: 1 + len(rows) * count // MOST_PICTURES]
     moments = (play.moment(held_out.episode[row], held_out.step[row]) for row in shown)
-    fits = [model.encode(frames[0], state)[1] for frames, state in moments]
+    fits = [model.encode(frames, state)[1] for frames, state in moments]
     rows = rows[: MOST_ROWS // count]
     overlaps = _overlaps(model, held_out, rows)
     deepest = np.maximum.reduceat(overlaps, np.arange(0, len(rows), TAKE))
@@ -32,12 +34,12 @@ def calibrate(model: ParticleModel, play: Play, seen: Tracks, held_out: Tracks) 
     )
 
 
-def _overlaps(model: ParticleModel, tracks: Tracks, rows: Array) -> Array:
+def _overlaps(model: ParticleModel[Any], tracks: Tracks, rows: Array) -> Array:
     """(row, edge), one step on from the truth. Long rollouts would stray from the pushes, and touch less."""
-    latents, network = torch.from_numpy(tracks.latents(model.encoder.shape.lever)), model.network()
+    latents, network = torch.from_numpy(tracks.latents()), model.network()
     count, readings = model.design.particles, []
     for part in np.array_split(rows, 1 + len(rows) * count // ROWS_TOGETHER):
         window = torch.stack([latents[part], latents[part + 1]], dim=1)
         action = torch.from_numpy(tracks.action[part + 1])
-        readings.append(network(window, action, torch.zeros(len(part) * count, 3))[1])
+        readings.append(network(window, action, torch.zeros(len(part) * count, model.design.channels))[1])
     return torch.cat(readings)[:, 1:].numpy()

@@ -1,16 +1,14 @@
 """Measuring a new model on play that it never saw, for its scorecard."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from worldsim.recorders.spec import Frame
-from worldsim.sim.evaluation.pixels import overlap, psnr, things
+from worldsim.sim.evaluation.pixels import overlap, psnr
 from worldsim.sim.evaluation.results import SCORED_STEP
-from worldsim.sim.particles.encoder import Encoder
 from worldsim.sim.particles.model import ParticleModel
-from worldsim.sim.particles.sight import Array, pixel_centres
+from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.particles.tracks import Tracks
 from worldsim.sim.training.play import Play
 
@@ -23,35 +21,34 @@ class Rollouts(NamedTuple):
     scores: Array  # (step, run)
 
 
-def roll_out(model: ParticleModel, tracks: Tracks, steps: int) -> Rollouts:
+def roll_out(model: ParticleModel[Any], tracks: Tracks, steps: int) -> Rollouts:
     """Open loop from the first sound run of each episode. Where none is that long, the longest will do."""
     while not len(runs := tracks.runs(steps + 1)):
         steps //= 2
     rows = runs[np.unique(tracks.episode[runs], return_index=True)[1]][:MOST_RUNS]
-    latents, network = torch.from_numpy(tracks.latents(model.encoder.shape.lever)), model.network()
+    latents, network = torch.from_numpy(tracks.latents()), model.network()
     window = torch.stack([latents[np.where(tracks.follows[rows], rows - 1, rows)], latents[rows]], dim=1)
     noise, history = torch.Generator().manual_seed(0), []
+    noise_shape = len(rows) * model.design.particles, model.design.channels
     for step in range(steps):
         action = torch.from_numpy(tracks.action[rows + step])
-        window, readings = network(
-            window, action, torch.randn(len(rows) * model.design.particles, 3, generator=noise)
-        )
+        window, readings = network(window, action, torch.randn(noise_shape, generator=noise))
         history.append((window[:, 1].numpy(), readings[:, 0].numpy()))
     return Rollouts(rows, *map(np.stack, zip(*history, strict=True)))
 
 
-def examine(model: ParticleModel, play: Play, held_out: Tracks) -> dict[str, float]:
+def examine(model: ParticleModel[Any], play: Play, held_out: Tracks) -> dict[str, float]:
     rollouts = roll_out(model, held_out, SCORED_STEP)
     steps = len(rollouts.latents)
-    ious, frozen, psnrs = [], [], []
+    ious, frozen, psnrs = [], [], list[float]()
     for row, latent in zip(rollouts.rows, rollouts.latents[-1], strict=True):
-        ((first,), first_state), ((truth,), state) = (
+        (first, first_state), (truth, state) = (
             play.moment(held_out.episode[row], held_out.step[row] + n) for n in (0, steps)
         )
-        picture, true_mask = model.decode(latent), _objects(model.encoder, truth, state)
-        ious.append(overlap(_objects(model.encoder, picture, latent[model.state_at]), true_mask))
-        frozen.append(overlap(_objects(model.encoder, first, first_state), true_mask))
-        psnrs.append(psnr(picture, truth))
+        frames, true_mask = model.decode(latent), model.objects(truth, state)
+        ious.append(overlap(model.objects(frames, latent[model.state_at]), true_mask))
+        frozen.append(overlap(model.objects(first, first_state), true_mask))
+        psnrs.extend(map(psnr, frames, truth))
     true_scores = held_out.score[rollouts.rows + np.arange(steps)[:, None]]
     scorecard = {
         f"iou_{steps}": np.mean(ious),
@@ -61,8 +58,3 @@ def examine(model: ParticleModel, play: Play, held_out: Tracks) -> dict[str, flo
         "episodes": len(ious),
     }
     return {name: round(float(value), 3) for name, value in scorecard.items()}
-
-
-def _objects(encoder: Encoder, frame: Frame, state: Array) -> Array:
-    hidden = encoder.footprints(state[None]).hide(pixel_centres(*frame.shape[:2]).reshape(1, -1))[0]
-    return np.asarray(things(frame, encoder.background).ravel() & ~hidden)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from worldsim.sim.particles.scorer import Scorer
+from worldsim.sim.particles.rigid.scorer import Scorer
 from worldsim.sim.training.optimise import draw
 from worldsim.sim.training.particles.tracks import Tracks
 
@@ -15,14 +15,14 @@ BANDS = 20  # of score, drawn equally often: high scores are rare, and matter mo
 class ScoreLesson:
     """A loss for `optimise`."""
 
-    def __init__(self, scorer: Scorer, tracks: Tracks, lever: float) -> None:
+    def __init__(self, scorer: Scorer, tracks: Tracks) -> None:
         rows = tracks.runs(2)
         low, high = float(tracks.score.min()), float(tracks.score.max())
         scorer.span[:] = torch.tensor([low, high])
         share = (tracks.score[rows] - low) / (high - low or 1)
         band = (share * BANDS).astype(int)
         self._scorer = scorer
-        self._poses = torch.from_numpy(tracks.poses[rows + 1] * [1, 1, lever]).float()
+        self._poses = torch.from_numpy(tracks.poses[rows + 1])
         self._shares = torch.from_numpy(share).float()[:, None]
         self._odds = torch.from_numpy(np.cumsum(np.bincount(band)[band] ** -0.8))
 

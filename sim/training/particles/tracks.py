@@ -6,8 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from worldsim.sim.particles.encoder import Track
-from worldsim.sim.particles.model import pack
+from worldsim.sim.particles.model import Track, pack
 from worldsim.sim.particles.sight import Array
 
 LEAST_FIT, LEAST_VISIBLE = 0.8, 0.7  # below these a pose is too unsure to learn from
@@ -17,7 +16,7 @@ LEAST_FIT, LEAST_VISIBLE = 0.8, 0.7  # below these a pose is too unsure to learn
 class Tracks:
     """Row t holds what was seen, the action chosen on seeing it, and the score that the action reached."""
 
-    poses: Array  # (row, particle, 3)
+    poses: Array  # (row, particle, channel), as a latent holds them
     fit: Array
     visible: Array
     state: Array
@@ -51,7 +50,7 @@ class Tracks:
         so_far = np.concatenate([[0], np.cumsum(links)])
         return np.flatnonzero(so_far[length - 1 :] - so_far[: max(len(so_far) - length + 1, 0)] == length - 1)
 
-    def latents(self, lever: float) -> Array:
+    def latents(self) -> Array:
         """(row, latent), as the dynamics take them. A clip's first row is taken to be at rest."""
         led_here = np.where(self.follows[:, None], np.roll(self.action, 1, axis=0), self.state)
-        return pack(self.poses, self.state, led_here, lever)
+        return pack(self.poses, self.state, led_here)

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from worldsim.recorders import Camera
 from worldsim.sim.particles.pyramid import Pyramid
-from worldsim.sim.particles.shape import Shape
+from worldsim.sim.particles.rigid.shape import Shape
 
 TEXELS = 2  # to a pixel
 CHANNELS = 2

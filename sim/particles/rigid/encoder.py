@@ -2,37 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from worldsim.recorders.spec import Frame
-from worldsim.sim.controls import Effector, effector_pixels
-from worldsim.sim.particles.shape import Shape
-from worldsim.sim.particles.sight import Array, Footprints, Points, Sight, as_complex, look, side_by_side
+from worldsim.sim.particles.flat import Stage
+from worldsim.sim.particles.model import Track
+from worldsim.sim.particles.rigid.shape import Shape
+from worldsim.sim.particles.sight import Array, Points, Sight, as_complex, look, side_by_side
 
-HIDDEN_MARGIN = 1.2  # pixels round an effector, for its blurred edge
 _TURNS = np.linspace(-np.pi, np.pi, 24, endpoint=False, dtype=np.float32)
 _TOLERANCES = (2.0, 1.0, 0.7, 0.7, 0.7)  # pixels, for each step of a fit
 
 
-class Track(NamedTuple):
-    poses: Array  # (time, particle, 3)
-    fit: Array  # (time,) overlap of the placed shapes with what the picture shows
-    visible: Array  # (time,) the share of the placed shapes that is in view
-
-
 @dataclass(frozen=True)
-class Encoder:
-    background: Frame
-    effectors: Sequence[Effector]
-    effector_radii: Sequence[float]
+class Encoder(Stage):
     shape: Shape
     count: int
-
-    def footprints(self, states: Array) -> Footprints:
-        centres = as_complex(effector_pixels(self.effectors, states))
-        return Footprints(centres, np.add(self.effector_radii, HIDDEN_MARGIN))
 
     def look(self, frames: Frame, states: Array) -> Sight:
         return look(frames, self.background, self.footprints(states))

@@ -16,9 +16,9 @@ from torch.nn import functional
 
 from worldsim.sim.controls import Effector
 from worldsim.sim.learned.consistency import Consistency, Network
-from worldsim.sim.particles.design import Design
-from worldsim.sim.particles.fields import FIXED, LEARNED, Fields
-from worldsim.sim.particles.shape import Shape
+from worldsim.sim.particles.rigid.design import RigidDesign
+from worldsim.sim.particles.rigid.fields import FIXED, LEARNED, Fields
+from worldsim.sim.particles.rigid.shape import Shape
 
 CONSISTENCY = Consistency(sigma_data=0.1, sigma_min=0.01, sigma_max=20.0)
 CHANNELS = FIXED + LEARNED
@@ -46,7 +46,7 @@ class Dynamics(nn.Module):
     to_phase: Tensor
     phase: Tensor
 
-    def __init__(self, design: Design, shape: Shape, effectors: Sequence[Effector]) -> None:
+    def __init__(self, design: RigidDesign, shape: Shape, effectors: Sequence[Effector]) -> None:
         super().__init__()
         self.design, self.lever, self.size = design, shape.lever, 2 * len(effectors)
         self.fields = Fields(shape, design.effector_radii, design.neighbours > 0)

@@ -11,7 +11,7 @@ from scipy import ndimage
 from torch import Tensor, nn
 from torch.nn import functional
 
-from worldsim.sim.particles.shape import Shape, table_points
+from worldsim.sim.particles.rigid.shape import Shape, table_points
 from worldsim.sim.particles.sight import Array
 
 TEXELS = 3  # to a pixel

@@ -50,6 +50,10 @@ class Shape:
         """How far a turn of one radian moves a typical point of it."""
         return float(np.sqrt(np.mean(np.abs(self.interior) ** 2) + 0.25))
 
+    def with_arcs(self, poses: Array) -> Array:
+        """Poses as a latent holds them."""
+        return np.asarray(poses * [1, 1, self.lever], np.float32)
+
     def rough_distance(self, local: Array) -> Array:
         return self.distances.take(texel_index(local, self.side))
 

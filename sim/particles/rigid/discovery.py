@@ -1,45 +1,27 @@
 """Learning the encoder from sample pictures: the background, the effectors, and the objects' shape."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame
-from worldsim.sim.controls import Effector, effector_pixels
 from worldsim.sim.particles.design import MOST_PARTICLES
-from worldsim.sim.particles.encoder import HIDDEN_MARGIN, Encoder
-from worldsim.sim.particles.shape import TEXELS, Shape, table_points, texel_index
-from worldsim.sim.particles.sight import Array, Footprints, as_complex, foreground, pixel_centres
+from worldsim.sim.particles.rigid.encoder import Encoder
+from worldsim.sim.particles.rigid.shape import TEXELS, Shape, table_points, texel_index
+from worldsim.sim.particles.sight import Array, as_complex, foreground, pixel_centres
+from worldsim.sim.particles.staging import SMALLEST_BLOB, Blob, find_blobs, learn_stage
 
-SMALLEST_BLOB = 4  # pixels
 SHAPE_MARGIN = 6  # pixels of table round the shape
 NEEDS = "This model needs a fixed camera, and rigid objects of one shape that stand out from the background."
 
 
-class Blob(NamedTuple):
-    frame: int
-    points: Array
-    look: Array  # colour and size, on comparable scales
-
-    @property
-    def centre(self) -> complex:
-        return complex(self.points.mean())
-
-
 def learn_encoder(frames: Frame, states: Array, rng: np.random.Generator) -> Encoder:
     """From pictures taken at unrelated moments, and the robot's state in each."""
-    background = np.median(frames[:201], axis=0).astype(np.uint8)
-    level = foreground(frames, background)
-    blobs = _blobs(frames[:300], level[:300] > 0.5)
-    pairs = [(axis, axis + 1) for axis in range(0, states.shape[1], 2)]
-    effectors, radii = zip(*(_find_effector(blobs, states, axes, rng) for axes in pairs), strict=True)
-    footprints = Footprints(as_complex(effector_pixels(effectors, states)), np.add(radii, HIDDEN_MARGIN))
-    centres = pixel_centres(*background.shape[:2])
-    shown = ~footprints.hide(centres.reshape(1, -1)).reshape(level.shape)
-    objects = _blobs(frames[:300], (shown & (level > 0.5))[:300])
+    stage = learn_stage(frames, states, rng)
+    level, shown = foreground(frames, stage.background), stage.shown(states)
+    objects = find_blobs(frames[:300], (shown & (level > 0.5))[:300])
     if len(objects) < min(len(frames), 300) / 2:
         raise WorldsimError(f"Nothing but the robot moves in these pictures. {NEEDS}")
     areas = np.array([len(blob.points) for blob in objects])
@@ -48,53 +30,12 @@ def learn_encoder(frames: Frame, states: Array, rng: np.random.Generator) -> Enc
     count = max(1, round(np.median(totals) / len(typical.points)))
     if count > MOST_PARTICLES:
         raise WorldsimError(f"These pictures show about {count} objects, and the limit is {MOST_PARTICLES}.")
-    encoder = Encoder(background, effectors, radii, _first_shape(typical), count)
+    encoder = Encoder(stage.background, stage.effectors, stage.effector_radii, _first_shape(typical), count)
     for _ in range(3):
         encoder = replace(encoder, shape=_mean_shape(encoder, frames, states, level, shown))
     if (fit := np.median(encoder.encode(frames[:100], states[:100]).fit)) < 0.75:
         raise WorldsimError(f"The best shape explains only {fit:.0%} of what moves. {NEEDS}")
     return encoder
-
-
-def _blobs(frames: Frame, masks: Array) -> list[Blob]:
-    centres, blobs = pixel_centres(*masks.shape[1:]), []
-    for index, (frame, mask) in enumerate(zip(frames, masks, strict=True)):
-        for where in ndimage.value_indices(ndimage.label(mask)[0], ignore_value=0).values():
-            if (area := len(where[0])) >= SMALLEST_BLOB:
-                look = np.append(frame[where].mean(axis=0), 100 * np.log(area))
-                blobs.append(Blob(index, centres[where], look))
-    return blobs
-
-
-def _find_effector(
-    blobs: list[Blob], states: Array, axes: tuple[int, int], rng: np.random.Generator
-) -> tuple[Effector, float]:
-    """The blob whose place is an affine function of two state dimensions, by RANSAC. Also its radius."""
-    frames = np.array([blob.frame for blob in blobs], int)
-    given = np.column_stack([states[frames][:, axes], np.ones(len(blobs))])
-    places, looks = np.array([blob.centre for blob in blobs]), np.array([blob.look for blob in blobs])
-    pictures = len(set(frames))
-    best = np.zeros(len(blobs), bool)
-    for example in rng.permutation(len(blobs))[:600] if pictures >= 8 else ():
-        alike = np.argsort(np.abs(looks - looks[example]).sum(axis=1))[: max(3, pictures // 2)]
-        trio = rng.choice(alike, 3, replace=False)
-        mapping = np.linalg.lstsq(given[trio], places[trio])[0]
-        agree = np.abs(given @ mapping - places) < 1.5
-        # A blob that never moves agrees with a map that ignores the state.
-        if agree.sum() > best.sum() and places[agree].std() > 3:
-            best = agree
-    if best.sum() < max(8, pictures / 8):
-        raise WorldsimError(
-            f"Nothing in the pictures follows state dimensions {axes[0]} and {axes[1]}. "
-            "This model needs effectors that move in a plane, in view of a fixed camera."
-        )
-    for _ in range(3):
-        mapping = np.linalg.lstsq(given[best], places[best])[0]
-        miss = np.abs(given @ mapping - places)
-        best = miss <= 2.5 * np.median(miss[best]) + 1e-6
-    reach = [np.abs(blobs[i].points - given[i] @ mapping).max() for i in np.flatnonzero(best)]
-    matrix = (mapping.real.tolist(), mapping.imag.tolist())
-    return Effector.model_validate({"axes": axes, "to_picture": matrix}), float(np.median(reach))
 
 
 def _first_shape(blob: Blob) -> Shape:

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor, nn
 
 from worldsim.recorders.spec import Frame
-from worldsim.sim.particles.decoder import texture_side, window_half
-from worldsim.sim.particles.encoder import Encoder
 from worldsim.sim.particles.pyramid import Pyramid
-from worldsim.sim.particles.shape import table_points, texel_index
+from worldsim.sim.particles.rigid.decoder import texture_side, window_half
+from worldsim.sim.particles.rigid.encoder import Encoder
+from worldsim.sim.particles.rigid.shape import table_points, texel_index
 from worldsim.sim.particles.sight import Array, as_complex
 
 PIXELS = 16384  # in a batch

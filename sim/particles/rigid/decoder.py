@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from worldsim.recorders.spec import Frame
-from worldsim.sim.particles.shape import TEXELS
+from worldsim.sim.particles.rigid.shape import TEXELS
 from worldsim.sim.particles.sight import Array
 
 Pose: TypeAlias = Sequence[float]

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from worldsim.sim.description import Description
-from worldsim.sim.particles.design import Design
-from worldsim.sim.particles.dynamics import CONSISTENCY, Dynamics
-from worldsim.sim.particles.scorer import Scorer
-from worldsim.sim.particles.shape import Shape
+from worldsim.sim.particles.rigid.design import RigidDesign
+from worldsim.sim.particles.rigid.dynamics import CONSISTENCY, Dynamics
+from worldsim.sim.particles.rigid.scorer import Scorer
+from worldsim.sim.particles.rigid.shape import Shape
 
 STILL_BELOW = -1.0  # the gate's logit: a missed push costs more than a needless one
 
@@ -17,7 +17,7 @@ STILL_BELOW = -1.0  # the gate's logit: a missed push costs more than a needless
 class Step(nn.Module):
     arcs: Tensor
 
-    def __init__(self, description: Description, design: Design, shape: Shape) -> None:
+    def __init__(self, description: Description, design: RigidDesign, shape: Shape) -> None:
         super().__init__()
         self.dynamics = Dynamics(design, shape, description.effectors)
         self.scorer = Scorer(description.spec.cameras[0], shape, design.particles)

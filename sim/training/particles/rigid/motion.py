@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from worldsim.sim.particles.dynamics import CONSISTENCY, Dynamics
-from worldsim.sim.particles.shape import Shape
+from worldsim.sim.particles.rigid.dynamics import CONSISTENCY, Dynamics
+from worldsim.sim.particles.rigid.shape import Shape
 from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.optimise import draw
 from worldsim.sim.training.particles.tracks import Tracks
@@ -18,27 +18,11 @@ STILL_ODDS, LONG_STRIDE = 0.5, 2.0  # a step is drawn by the first plus its pixe
 MOVED = 0.08  # pixels in a step: less is the encoder's own noise
 
 
-def robot_response(tracks: Tracks) -> Array:
-    """(4, state): each dimension's next value from its earlier state, state, last action and action."""
-    now = tracks.runs(3) + 1
-    state, action = tracks.state.astype(float), tracks.action.astype(float)
-    terms = np.stack([state[now - 1], action[now - 1], action[now]]) - state[now]
-    response = []
-    for given, change in zip(terms.T, (state[now + 1] - state[now]).T, strict=True):
-        kept = np.ones(len(now), bool)
-        for _ in range(4):  # leave out the steps on which the robot met its limits
-            weights = np.linalg.lstsq(given[kept], change[kept], rcond=1e-5)[0]
-            miss = np.abs(given @ weights - change)
-            kept = miss <= np.quantile(miss, 0.9)
-        response.append([weights[0], 1 - weights.sum(), *weights[1:]])
-    return np.array(response, np.float32).T
-
-
 def likely_walls(tracks: Tracks, shape: Shape) -> Array:
     """(low and high, x and y): where the particles' outermost points most often come to a stop."""
     poses = tracks.poses[tracks.sound]
     poses = poses[:: max(1, poses.size // 60_000)]
-    corners = shape.outline[:: max(1, len(shape.outline) // 100)] * np.exp(1j * poses[..., 2:])
+    corners = shape.outline[:: max(1, len(shape.outline) // 100)] * np.exp(1j * poses[..., 2:] / shape.lever)
     walls = np.empty((2, 2), np.float32)
     for axis, offsets in enumerate((corners.real, corners.imag)):
         for side, sign in enumerate((-1, 1)):
@@ -55,8 +39,8 @@ class MotionLesson:
     def __init__(self, dynamics: Dynamics, tracks: Tracks) -> None:
         device = dynamics.walls.device
         self._dynamics = dynamics
-        self._latents = torch.from_numpy(tracks.latents(dynamics.lever)).to(device)
-        strides = np.linalg.norm(np.diff(tracks.poses * [1, 1, dynamics.lever], axis=0), axis=2).max(axis=1)
+        self._latents = torch.from_numpy(tracks.latents()).to(device)
+        strides = np.linalg.norm(np.diff(tracks.poses, axis=0), axis=2).max(axis=1)
         self._starts = {}
         for _, steps in HORIZONS:
             rows = tracks.runs(steps + 2)
