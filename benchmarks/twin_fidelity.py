@@ -19,7 +19,7 @@ from worldsim.sim.scenes.masks import object_mask
 
 UNSEEN = 100_000  # the first seed; the shipped worlds' play ends far below it
 STEPS = 64
-TASK_STEPS = 400
+TASK_STEPS = 600
 LEFT_ALONE = 200  # steps
 
 

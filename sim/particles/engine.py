@@ -7,7 +7,7 @@ import numpy as np
 
 from worldsim.recorders.spec import Frame, Vector
 from worldsim.sim.description import Description
-from worldsim.sim.learned.backends import fastest_backend
+from worldsim.sim.learned.backends import fastest_backend, torch_backend
 from worldsim.sim.learned.engine import Engine, Readings
 from worldsim.sim.particles.design import Design
 from worldsim.sim.particles.kinds import MODELS
@@ -23,7 +23,10 @@ class ParticleEngine(Engine[Vector]):
         self._noise_shape, self._starts = (design.particles, design.channels), weights["starts"]
         frames, state = self.show(first := self.start(0))
         description.spec.checked_observation(description.spec.observation(frames, state))
-        self._backend = fastest_backend(self._model.network, self._at_rest(first), identity)
+        if self._model.compiled:
+            self._backend = fastest_backend(self._model.network, self._at_rest(first), identity)
+        else:
+            self._backend = torch_backend(self._model.network(), "cpu", self._at_rest(first))
         self.backend, self.starts = self._backend.name, len(self._starts)
 
     def start(self, number: int) -> Vector:

@@ -27,8 +27,11 @@ class Stage:
         centres = pixel_centres(*self.background.shape[:2])
         return ~self.footprints(states).hide(centres.reshape(1, -1)).reshape(-1, *centres.shape)
 
+    def things(self, frames: Frame) -> Array:
+        return np.asarray(foreground(frames, self.background) > 0.5)
+
     def objects(self, frames: Frame, states: Array) -> Array:
-        return np.asarray((foreground(frames, self.background) > 0.5) & self.shown(states))
+        return np.asarray(self.things(frames) & self.shown(states))
 
     def painted_share(self, frame: Frame, painted: Frame) -> float:
         """Of the things in either picture, the share on which they agree."""

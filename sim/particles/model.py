@@ -31,6 +31,8 @@ def pack(poses: Array, state: Array, action: Array) -> Array:
 
 
 class ParticleModel(ABC, Generic[Sizes]):
+    compiled = True  # whether its network can be exported to ONNX
+
     def __init__(self, description: Description, design: Sizes, weights: Mapping[str, Array]) -> None:
         self.description, self.design, self.weights = description, design, weights
         size = design.particles * design.channels

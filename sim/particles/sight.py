@@ -24,6 +24,10 @@ def as_complex(pairs: Array) -> Array:
     return np.asarray(pairs[..., 0] + 1j * pairs[..., 1], np.complex64)
 
 
+def as_pairs(places: Array) -> Array:
+    return np.stack([places.real, places.imag], axis=-1)
+
+
 def pixel_centres(height: int, width: int) -> Array:
     rows, columns = np.indices((height, width)) + 0.5
     return np.asarray(columns + 1j * rows, np.complex64)

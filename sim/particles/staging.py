@@ -1,4 +1,4 @@
-"""Learning a flat scene's background and effectors from sample pictures."""
+"""Learning a flat scene's effectors from sample pictures."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame
 from worldsim.sim.controls import Effector
 from worldsim.sim.particles.flat import Stage
-from worldsim.sim.particles.sight import Array, foreground, pixel_centres
+from worldsim.sim.particles.sight import Array, as_complex, foreground, pixel_centres
 
 SMALLEST_BLOB = 4  # pixels
 
@@ -24,9 +24,8 @@ class Blob(NamedTuple):
         return complex(self.points.mean())
 
 
-def learn_stage(frames: Frame, states: Array, rng: np.random.Generator) -> Stage:
+def learn_stage(background: Frame, frames: Frame, states: Array, rng: np.random.Generator) -> Stage:
     """From pictures taken at unrelated moments, and the robot's state in each."""
-    background = np.median(frames[:201], axis=0).astype(np.uint8)
     blobs = find_blobs(frames[:300], foreground(frames[:300], background) > 0.5)
     pairs = [(axis, axis + 1) for axis in range(0, states.shape[1], 2)]
     effectors, radii = zip(*(_find_effector(blobs, states, axes, rng) for axes in pairs), strict=True)
@@ -65,10 +64,21 @@ def _find_effector(
             f"Nothing in the pictures follows state dimensions {axes[0]} and {axes[1]}. "
             "This model needs effectors that move in a plane, in view of a fixed camera."
         )
+    effector, best = effector_through(axes, states[frames], places, best)
+    centres = as_complex(effector.pixel(states[frames]))
+    return effector, float(
+        np.median([np.abs(blobs[i].points - centres[i]).max() for i in np.flatnonzero(best)])
+    )
+
+
+def effector_through(
+    axes: tuple[int, int], states: Array, places: Array, trusted: Array
+) -> tuple[Effector, Array]:
+    """The affine map from states to places, by trimmed least squares, and the places that agree with it."""
+    given = np.column_stack([states[:, axes], np.ones(len(places))])
     for _ in range(3):
-        mapping = np.linalg.lstsq(given[best], places[best])[0]
+        mapping = np.linalg.lstsq(given[trusted], places[trusted])[0]
         miss = np.abs(given @ mapping - places)
-        best = miss <= 2.5 * np.median(miss[best]) + 1e-6
-    reach = [np.abs(blobs[i].points - given[i] @ mapping).max() for i in np.flatnonzero(best)]
+        trusted = miss <= 2.5 * np.median(miss[trusted]) + 1e-6
     matrix = (mapping.real.tolist(), mapping.imag.tolist())
-    return Effector.model_validate({"axes": axes, "to_picture": matrix}), float(np.median(reach))
+    return Effector.model_validate({"axes": axes, "to_picture": matrix}), trusted

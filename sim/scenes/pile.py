@@ -36,6 +36,8 @@ class Pile(TrayScene):
         return np.array([pusher]), pieces
 
     def _build(self, pushers: Places, objects: Places) -> Physics:
-        physics = Physics(pushers, PUSHER_RADIUS, friction=1.6, load=30)
-        physics.objects = [physics.disc(place, PIECE_RADIUS, friction=0.55, mass=1) for place in objects]
+        # Polished pieces and a patient solver: with friction, no heap is pushed the same way twice.
+        physics = Physics(pushers, PUSHER_RADIUS, friction=0, load=30)
+        physics.space.iterations = 40
+        physics.objects = [physics.disc(place, PIECE_RADIUS, friction=0, mass=1) for place in objects]
         return physics

@@ -55,5 +55,5 @@ def _straying(places: Places) -> Any:
     return (np.abs(places - GOAL) - 0.75 * GOAL_RADIUS).clip(0) ** 1.3
 
 
-TASK = Task(PUSHER_RADIUS, np.empty(0, complex), _attempt, steps=140)
+TASK = Task(PUSHER_RADIUS, np.empty(0, complex), _attempt, steps=300)
 PLAY = partial(play, TASK)

@@ -101,4 +101,11 @@ GRIDS = {
         Regimen(moments=8, crop=128, picture_rate=1e-3, runs=8, own_steps=0, motion_rate=1e-3),
     ),
 }
-MINUTES = {"particles": 10, "cpu": 60, "fast": 60, "paper": 18 * 60}  # unless others are asked for
+MINUTES = {
+    "beads": 12,
+    "particles": 10,
+    "stereo": 30,
+    "cpu": 60,
+    "fast": 60,
+    "paper": 18 * 60,
+}  # unless others are asked for

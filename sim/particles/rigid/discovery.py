@@ -19,7 +19,7 @@ NEEDS = "This model needs a fixed camera, and rigid objects of one shape that st
 
 def learn_encoder(frames: Frame, states: Array, rng: np.random.Generator) -> Encoder:
     """From pictures taken at unrelated moments, and the robot's state in each."""
-    stage = learn_stage(frames, states, rng)
+    stage = learn_stage(np.median(frames[:201], axis=0).astype(np.uint8), frames, states, rng)
     level, shown = foreground(frames, stage.background), stage.shown(states)
     objects = find_blobs(frames[:300], (shown & (level > 0.5))[:300])
     if len(objects) < min(len(frames), 300) / 2:

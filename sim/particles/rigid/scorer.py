@@ -8,22 +8,21 @@ from torch.nn import functional
 from worldsim.recorders import Camera
 from worldsim.sim.particles.pyramid import Pyramid
 from worldsim.sim.particles.rigid.shape import Shape
+from worldsim.sim.particles.scorer import Scorer
 
 TEXELS = 2  # to a pixel
 CHANNELS = 2
 MOST_POINTS = 300  # at which the map is read, over all particles
 
 
-class Scorer(nn.Module):
+class RigidScorer(Scorer):
     to_grid: Tensor
-    span: Tensor
 
     def __init__(self, camera: Camera, shape: Shape, particles: int) -> None:
         super().__init__()
         self._particles, self._lever = particles, shape.lever
         self.map = Pyramid(CHANNELS, TEXELS * camera.height, TEXELS * camera.width, levels=6)
         self.curve = nn.Sequential(nn.Linear(CHANNELS, 16), nn.SiLU(), nn.Linear(16, 1))
-        self.register_buffer("span", torch.zeros(2))  # the lowest and highest scores in the play
         count = min(len(shape.interior), max(4, MOST_POINTS // particles))
         points = shape.interior[np.linspace(0, len(shape.interior) - 1, count).astype(int)]
         effects = np.array([np.ones(count), np.full(count, 1j), points, 1j * points], np.complex64)
@@ -33,7 +32,6 @@ class Scorer(nn.Module):
         self.register_buffer("to_grid", to_grid.flatten(1), persistent=False)
 
     def share(self, poses: Tensor) -> Tensor:
-        """From (batch × particle, 3) to (batch, 1), with 0 and 1 at the ends of the span."""
         place, arc = torch.split(poses, [2, 1], dim=1)
         angle = arc / self._lever
         grid = torch.cat([place, angle.cos(), angle.sin()], dim=1) @ self.to_grid - 1
@@ -41,6 +39,3 @@ class Scorer(nn.Module):
         covered = functional.grid_sample(self.map(), grid, align_corners=False).mean(dim=3)[0].T
         share: Tensor = covered[:, :1] + self.curve(covered)
         return share
-
-    def forward(self, poses: Tensor) -> Tensor:
-        return self.span[0] + (self.span[1] - self.span[0]) * self.share(poses).clamp(0, 1)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from worldsim.sim.description import Description
 from worldsim.sim.particles.rigid.design import RigidDesign
 from worldsim.sim.particles.rigid.dynamics import CONSISTENCY, Dynamics
-from worldsim.sim.particles.rigid.scorer import Scorer
+from worldsim.sim.particles.rigid.scorer import RigidScorer
 from worldsim.sim.particles.rigid.shape import Shape
 
 STILL_BELOW = -1.0  # the gate's logit: a missed push costs more than a needless one
@@ -20,7 +20,7 @@ class Step(nn.Module):
     def __init__(self, description: Description, design: RigidDesign, shape: Shape) -> None:
         super().__init__()
         self.dynamics = Dynamics(design, shape, description.effectors)
-        self.scorer = Scorer(description.spec.cameras[0], shape, design.particles)
+        self.scorer = RigidScorer(description.spec.cameras[0], shape, design.particles)
         arcs = torch.tensor([0, 0, 1] * design.particles + [0] * 2 * self.dynamics.size)
         self.register_buffer("arcs", arcs.float(), persistent=False)
 

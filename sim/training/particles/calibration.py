@@ -21,7 +21,7 @@ ROWS_TOGETHER = 2000  # particles
 
 def calibrate(model: ParticleModel[Any], play: Play, seen: Tracks, held_out: Tracks) -> Limits:
     rows, count = held_out.runs(2), model.design.particles
-    shown = rows[:: 1 + len(rows) * count // MOST_PICTURES]
+    shown = rows[:: 1 + len(rows) * min(count, 4) // MOST_PICTURES]
     moments = (play.moment(held_out.episode[row], held_out.step[row]) for row in shown)
     fits = [model.encode(frames, state)[1] for frames, state in moments]
     rows = rows[: MOST_ROWS // count]

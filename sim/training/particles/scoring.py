@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from worldsim.sim.particles.rigid.scorer import Scorer
+from worldsim.sim.particles.scorer import Scorer
 from worldsim.sim.training.optimise import draw
 from worldsim.sim.training.particles.tracks import Tracks
 

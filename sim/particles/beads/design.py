@@ -1,0 +1,30 @@
+"""The sizes of a model of beads."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from worldsim.sim.description import Description
+from worldsim.sim.particles.design import FlatDesign
+
+LARGEST_RADIUS = 16  # pixels
+
+
+class BeadDesign(FlatDesign):
+    channels = 2
+
+    family: Literal["beads"] = "beads"
+    radius: float = Field(gt=0, le=LARGEST_RADIUS)
+    link: float = Field(ge=0, le=8 * LARGEST_RADIUS)  # pixels from one bead to the next; 0 if they are loose
+    rounds: int = Field(default=16, ge=1, le=64)  # in a step, at most
+    passes: int = Field(default=6, ge=1, le=16)  # in a round, at most
+
+    @property
+    def edges(self) -> int:
+        """The deepest overlap with an effector, and with anything else."""
+        return 2
+
+    def require(self, description: Description) -> None:
+        super().require(description)
+        if self.link and self.particles < 3:
+            raise ValueError("a strand has at least three beads")
