@@ -20,6 +20,31 @@ from worldsim.sim.scenes.grasp_geometry import (
 from worldsim.sim.scenes.grasp_moves import GRIP, OPEN, SHUT, Actions, Gripper
 from worldsim.sim.scenes.scripts import choose, log_uniform
 
+SLOW, BRISK = (0.15, 0.5), (0.7, 2.2)  # paces
+
+
+def good_aim(rng: np.random.Generator) -> tuple[Any, float, float]:
+    """The offset from the mug's middle, the height, and the opening to shut to."""
+    return rng.normal(0, (6, 5)), rng.uniform(LOW[2], 50), rng.uniform(0, 40)
+
+
+def bad_aim(rng: np.random.Generator) -> tuple[Any, float, float]:
+    """Beside the mug, too high, or too loose."""
+    aside = rng.normal(0, 8), rng.choice([-1, 1]) * rng.uniform(22, 70)
+    faults = {
+        (aside, GRIP, SHUT): 4,
+        (tuple(_offset(rng, rng.uniform(25, 100))), GRIP, SHUT): 3,
+        ((0, 0), MUG_HEIGHT + rng.uniform(-4, 20), SHUT): 1.5,
+        ((0, 0), GRIP, rng.uniform(56, 85)): 1.5,
+    }
+    offset, height, opening = choose(rng, faults)
+    return np.add(offset, rng.normal(0, 3, 2)), height + rng.normal(0, 4), opening
+
+
+def _offset(rng: np.random.Generator, length: float) -> Any:
+    angle = rng.uniform(0, 2 * np.pi)
+    return length * np.array([np.cos(angle), np.sin(angle)])
+
 
 class Player:
     def __init__(self, mug: Callable[[], Point], rng: np.random.Generator, start: Vector) -> None:
@@ -40,30 +65,16 @@ class Player:
 
     def _change_pace(self) -> None:
         slow = self._rng.random() < 0.12  # a learned world must also let a slow hand lift the mug
-        self._gripper.pace = log_uniform(self._rng, *((0.15, 0.5) if slow else (0.7, 2.2)))
+        self._gripper.pace = log_uniform(self._rng, *(SLOW if slow else BRISK))
 
     def _somewhere(self, reach: float = REACH) -> Any:
         return self._rng.uniform(-reach, reach, 2)
 
-    def _offset(self, length: float) -> Any:
-        angle = self._rng.uniform(0, 2 * np.pi)
-        return length * np.array([np.cos(angle), np.sin(angle)])
-
     def _grasp(self) -> Actions:
-        return self._try(self._rng.normal(0, (6, 5)), self._rng.uniform(LOW[2], 50), self._rng.uniform(0, 40))
+        return self._try(*good_aim(self._rng))
 
     def _fumble(self) -> Actions:
-        """Beside the mug, too high, or too loose."""
-        rng = self._rng
-        aside = rng.normal(0, 8), rng.choice([-1, 1]) * rng.uniform(22, 70)
-        faults = {
-            (aside, GRIP, SHUT): 4,
-            (tuple(self._offset(rng.uniform(25, 100))), GRIP, SHUT): 3,
-            ((0, 0), MUG_HEIGHT + rng.uniform(-4, 20), SHUT): 1.5,
-            ((0, 0), GRIP, rng.uniform(56, 85)): 1.5,
-        }
-        offset, height, opening = choose(rng, faults)
-        return self._try(np.add(offset, rng.normal(0, 3, 2)), height + rng.normal(0, 4), opening)
+        return self._try(*bad_aim(self._rng))
 
     def _try(self, offset: Any, height: float, opening: float) -> Actions:
         gripper = self._gripper
@@ -92,7 +103,7 @@ class Player:
 
     def _push(self) -> Actions:
         gripper, rng, mug = self._gripper, self._rng, self._mug()[:2]
-        heading = self._offset(1) - mug / REACH * rng.choice([-0.5, 0.7, 0.7])  # now and then into the rim
+        heading = _offset(rng, 1) - mug / REACH * rng.choice([-0.5, 0.7, 0.7])  # now and then into the rim
         heading /= np.linalg.norm(heading)
         start = mug - heading * rng.uniform(68, 90)
         yield from gripper.rise()

@@ -1,0 +1,162 @@
+"""Teaching the dynamics, by rollouts from noisy context."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from worldsim.sim.accelerator import has_bf16
+from worldsim.sim.particles.sight import Array
+from worldsim.sim.particles.stereo.dynamics import CONSISTENCY, Dynamics
+from worldsim.sim.particles.stereo.poses import moved
+from worldsim.sim.particles.stereo.solid import Solid
+from worldsim.sim.training.optimise import draw
+from worldsim.sim.training.particles.flat import robot_response
+from worldsim.sim.training.particles.tracks import Tracks
+
+
+class Horizon(NamedTuple):
+    until: float  # this share of the time
+    steps: int  # in a rollout
+    batch: int
+
+
+HORIZONS = Horizon(0.5, 1, 1024), Horizon(1.0, 4, 384)
+CONTEXT_NOISE = 0.1  # pixels
+PLAIN_ODDS = 0.25  # of rest and of carrying, which are soon learned, beside 1 for any other step
+FRESH = (
+    0.03  # the share of the rollouts that know nothing of the step before, as after a start from a picture
+)
+UPSET, HIGHEST_UPSET = 0.25, 30.0  # the share of the rollouts from rest, and pixels
+
+
+@torch.no_grad()
+def prepare(dynamics: Dynamics, tracks: Tracks, solid: Solid, to_space: Array) -> None:
+    """Set what needs no descent."""
+    dynamics.touch.take_shape(solid.field()[0, 0])
+    spread = tracks.state.std(axis=0).clip(min=1e-6) / 8
+    spread[:3] = 1 / np.linalg.norm(to_space[:3], axis=1)
+    line = torch.linspace(-1, 1, solid.field().shape[-1])
+    inside = torch.cartesian_prod(line, line, line).flip(1)[solid.field().flatten() < 0, :2]
+    lopsided = (inside * inside.norm(dim=1, keepdim=True) ** 8).sum(dim=0)
+    up = torch.from_numpy(np.median(tracks.poses[:, 0, 9:], axis=0))
+    arrows = functional.normalize(torch.stack([up, functional.pad(lopsided, (0, 1))], dim=1), dim=0)
+    values = robot_response(untouched(tracks)), to_space, tracks.state.mean(axis=0), spread, arrows
+    for name, value in zip(("response", "to_space", "middle", "spread", "arrows"), values, strict=True):
+        dynamics.get_buffer(name).copy_(torch.as_tensor(value))
+
+
+def untouched(tracks: Tracks) -> Tracks:
+    """With only the rows sound on which the object lies by itself. On the others a gripper may stall."""
+    return replace(tracks, fit=tracks.fit * _resting(tracks).numpy())
+
+
+def _moves(poses: Tensor) -> Tensor:
+    return (poses != poses.roll(-1, 0)).any(dim=1)
+
+
+def grip(tracks: Tracks, guess: Array) -> Array:
+    """From the hand's place to that of what it holds, by the steps on which they move together."""
+    rows = tracks.runs(2)
+    hand, place = tracks.state[:, :3], tracks.poses[:, 0, :3]
+    reach, shift = hand[rows + 1] - hand[rows], place[rows + 1] - place[rows]
+    stride, scale = np.linalg.norm(shift, axis=1), guess[:3]
+    for slack in (0.15, 0.05, 0.03):
+        together = (stride > 1) & (np.linalg.norm(reach @ scale - shift, axis=1) < slack * stride)
+        lifted = together & (shift[:, 2] > stride / 2)
+        if lifted.sum() < 50:
+            return guess
+        scale = np.linalg.lstsq(reach[together], shift[together])[0]
+    return np.vstack([scale, np.median((place - hand @ scale)[rows[lifted]], axis=0)])
+
+
+class MotionLesson:
+    """A loss for `optimise`."""
+
+    def __init__(self, dynamics: Dynamics, tracks: Tracks) -> None:
+        self._dynamics, self._quick = dynamics, has_bf16(torch.device("cpu"))
+        self._latents = latents = torch.from_numpy(tracks.latents())
+        poses, states, _ = dynamics.parts(latents)
+        self._moves = _moves(poses)[:, None]
+        with torch.no_grad():
+            move = dynamics.arcs(poses, poses.roll(-1, 0))
+            carried = functional.pad((states.roll(-1, 0) - states)[:, :3] @ dynamics.to_space[:3], (0, 3))
+            novelty = torch.minimum(move.norm(dim=1), (move - carried).norm(dim=1)).clamp(max=1)
+        self._starts = {}
+        for _, steps, _ in HORIZONS:
+            rows = torch.from_numpy(tracks.runs(steps + 2))
+            odds = PLAIN_ODDS + torch.stack([novelty[rows + step] for step in range(steps + 2)]).mean(dim=0)
+            self._starts[steps] = rows, odds.double().cumsum(dim=0)
+        self._resting = _resting(tracks)
+
+    def __call__(self, done: float) -> Tensor:
+        dynamics = self._dynamics
+        steps, batch = next(horizon[1:] for horizon in HORIZONS if done <= horizon[0])
+        starts, odds = self._starts[steps]
+        rows = starts[draw(odds, batch)]
+        upset = self._resting[rows + 1, None] & (torch.rand(batch, 1) < UPSET)
+        window = self._context(rows, upset)
+        losses = []
+        for step in range(steps):
+            target, state, action = dynamics.parts(self._latents[rows + step + 2])
+            moves = self._moves[rows + step + 1] | (upset & (step == 0))
+            proposal = dynamics.propose(window[0], window[1], action, self._quick)
+            pose = dynamics.parts(window[1])[0]
+            played = proposal.move + CONSISTENCY.sample(proposal.denoiser, torch.randn_like(proposal.move))
+            following = moved(pose, moves * played / dynamics.to_arcs())
+            miss = _length(dynamics.arcs(following, target))
+            gate = functional.binary_cross_entropy_with_logits(proposal.moves, moves.float())
+            losses.append(
+                miss.log1p().mean()
+                + _length((proposal.state - state) / dynamics.spread).log1p().mean()
+                + 0.3 * gate
+            )
+            if step == 0:
+                rest = (dynamics.arcs(pose, target) - proposal.move).detach().clamp(-1, 1)
+                denoising = (moves * _length(CONSISTENCY.miss(proposal.denoiser, rest)).log1p()).mean()
+                first_step = 0.05 * denoising + 0.01 * (proposal.doubt - miss.detach().log()).abs().mean()
+            window = [window[1], torch.cat([following, proposal.state, action], dim=1)]
+        return torch.stack(losses).mean() + first_step
+
+    def _context(self, rows: Tensor, upset: Tensor) -> list[Tensor]:
+        """With slight noise. An upset object is also lifted and tilted from its rest, and must go back."""
+        dynamics, count = self._dynamics, len(rows)
+        shift = CONTEXT_NOISE * torch.randn(count, 6) * torch.randn(count, 1)
+        height = 0.8 * (HIGHEST_UPSET / 0.8) ** torch.rand(count, 1)
+        lift = torch.cat(
+            [
+                torch.zeros(count, 2),
+                height,
+                torch.randn(count, 2) * torch.rand(count, 1),
+                torch.zeros(count, 1),
+            ],
+            dim=1,
+        )
+        lift[:, 2] *= torch.where(torch.rand(count) < 0.2, -0.1, 1)
+        window = []
+        for step in range(2):
+            pose, *robot = dynamics.parts(self._latents[rows + step])
+            jitter = CONTEXT_NOISE / 3 * torch.randn(count, 6) * self._moves[rows]
+            window.append(
+                torch.cat([moved(pose, (shift + jitter + upset * lift) / dynamics.to_arcs()), *robot], dim=1)
+            )
+        pose, state, _ = dynamics.parts(window[1])
+        fresh = torch.rand(count, 1) < FRESH
+        return [torch.where(fresh, torch.cat([pose, state, state], dim=1), latent) for latent in window]
+
+
+def _resting(tracks: Tracks) -> Tensor:
+    """The rows at which the hand cannot be holding the object: it has moved without it, and will again."""
+    moves, hand = _moves(torch.from_numpy(tracks.poses[:, 0])), torch.from_numpy(tracks.state[:, :3])
+    strides = (hand.roll(-1, 0) - hand).norm(dim=1)
+    spells = (moves | moves.roll(1)).cumsum(dim=0)
+    so_far: Tensor = strides.double().cumsum(dim=0) / strides.mean()
+    first, last = torch.searchsorted(spells, spells), torch.searchsorted(spells, spells, right=True) - 1
+    return ~moves & ((so_far - so_far[first]) > 1) & ((so_far[last] - so_far) > 1)
+
+
+def _length(errors: Tensor) -> Tensor:
+    return (errors.square().sum(dim=1, keepdim=True) + 0.03**2).sqrt()
