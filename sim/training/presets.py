@@ -102,7 +102,7 @@ GRIDS = {
     ),
 }
 MINUTES = {
-    "beads": 12,
+    "beads": 10,
     "particles": 10,
     "stereo": 30,
     "cpu": 60,

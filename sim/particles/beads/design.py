@@ -17,7 +17,7 @@ class BeadDesign(FlatDesign):
     radius: float = Field(gt=0, le=LARGEST_RADIUS)
     link: float = Field(ge=0, le=8 * LARGEST_RADIUS)  # pixels from one bead to the next; 0 if they are loose
     rounds: int = Field(default=16, ge=1, le=64)  # in a step, at most
-    passes: int = Field(default=6, ge=1, le=16)  # in a round, at most
+    passes: int = Field(default=8, ge=1, le=16)  # in a round, at most
 
     @property
     def edges(self) -> int:

@@ -23,7 +23,9 @@ class Edges(NamedTuple):
     number: Tensor  # (edge,) in the graph
     item: Tensor  # (edge,) in the batch
     nodes: Tensor  # (edge, 3) among all the batch's nodes
-    pairs: int  # how many are not from borders
+    shares: Tensor  # (edge, 3), were each segment touched at its start
+    maps: Tensor  # (border edge,) complex: where its map of room begins
+    closest: Tensor  # (border edge,) the share of the way along its segment at which room is least
 
 
 class Reading(NamedTuple):
@@ -38,6 +40,9 @@ class Graph(nn.Module):
     kinds: Tensor
     shares: Tensor
     handover: Tensor
+    half_spans: Tensor
+    maps: Tensor
+    corners: Tensor
 
     def __init__(self, design: BeadDesign, height: int, width: int) -> None:
         super().__init__()
@@ -45,56 +50,72 @@ class Graph(nn.Module):
         self.size = self.beads + effectors
         between, bordered = _groups(design)
         groups = between + bordered
-        self.kind_count, self.pairs, self.pair_kinds = len(groups), sum(map(len, between)), len(between)
+        self.kind_count, self.pairs = len(groups), sum(map(len, between))
         nodes = torch.tensor([edge for group in groups for edge in group])
         kinds = torch.tensor([kind for kind, group in enumerate(groups) for _ in group])
-        self.register_buffer("nodes", nodes, persistent=False)
-        self.register_buffer("kinds", kinds, persistent=False)
-        is_pair = torch.arange(len(kinds))[:, None] < self.pairs
-        shares = torch.where(is_pair, torch.tensor([1, -1, 0j]), torch.tensor([0, 1, 0j]))
-        self.register_buffer("shares", shares, persistent=False)
-        self.register_buffer("handover", torch.tensor([0, -1, 1 + 0j]), persistent=False)
+        is_pair, all_high = (kinds < len(between))[:, None], (1 + effectors) * height
+        constants = {
+            "nodes": nodes,
+            "kinds": kinds,
+            "half_spans": (nodes[:, 1:2] != nodes[:, 2:]) * design.link / 2,
+            "shares": torch.where(is_pair, torch.tensor([1, -1, 0j]), torch.tensor([0, 1, 0j])),
+            "handover": torch.tensor([0, -1, 1 + 0j]),
+            "maps": (kinds - len(between)) * height * 1j,
+            "corners": torch.tensor([[0.5, 0.5], [width - 0.5, height - 0.5], [2 / width, 2 / all_high]]),
+        }
+        for name, value in constants.items():
+            self.register_buffer(name, value, persistent=False)
         # For the beads and then each effector: the distance to its border, and the x and y away from it.
-        self.register_buffer("room", torch.zeros(1, 3, (1 + effectors) * TEXELS * height, TEXELS * width))
-        self._height, self._width, self._linked, self._radius = (
-            height,
-            width,
-            bool(design.link),
-            design.radius,
-        )
+        self.register_buffer("room", torch.zeros(1, 3, TEXELS * all_high, TEXELS * width))
+        self._linked, self._radius = bool(design.link), design.radius
 
-    def edges(self, chosen: Tensor) -> Edges:
-        """From an (edge, batch) mask."""
+    def at_least(self, places: Tensor) -> Tensor:
+        """(edge, batch): a quick bound on every length, from (batch, node) places."""
+        point, start, end = places.T[self.nodes].unbind(dim=1)
+        middle, pairs = (start + end) / 2, self.pairs
+        room = self._room_at(middle[pairs:], self.maps[pairs:, None])[0]
+        return torch.cat([(point - middle)[:pairs].abs(), room]) - self.half_spans
+
+    def edges(self, places: Tensor, chosen: Tensor) -> Edges:
+        """Those in an (edge, batch) mask."""
         number, item = chosen.nonzero().unbind(dim=1)
-        return Edges(
-            number, item, self.nodes[number] + self.size * item[:, None], int((number < self.pairs).sum())
-        )
+        nodes, borders = self.nodes[number] + self.size * item[:, None], number >= self.pairs
+        maps = self.maps[number[borders]]
+        closest = torch.zeros(len(maps))
+        if self._linked and len(maps):  # where the room's slope along the segment passes through zero
+            ends = places.detach().flatten()[nodes[borders, 1:]].T
+            first, last = (self._room_at(ends, maps)[1] * (ends[1] - ends[0]).conj()).real
+            closest = torch.where(first >= 0, 0, first / (first - last.clamp(min=0)))
+        return Edges(number, item, nodes, self.shares[number], maps, closest)
 
     def read(self, places: Tensor, edges: Edges) -> Reading:
-        """`places` are (batch, node)."""
         point, start, end = places.flatten()[edges.nodes].unbind(dim=1)
-        span, pairs = end - start, edges.pairs
-        offset, tile = (point - start)[:pairs], self.kinds[edges.number[pairs:]] - self.pair_kinds
-        start, end, over_span = start[pairs:], end[pairs:], (span.conj() / (span.abs() ** 2 + 1e-6)).detach()
+        pairs, shares = len(point) - len(edges.maps), edges.shares
         if self._linked:
-            with torch.no_grad():  # the room along a segment is least where its slope passes through zero
-                first, last = (self._room_at(torch.stack([start, end]), tile)[1] * over_span[pairs:]).real
-                closest = torch.where(first >= 0, 0, first / (first - last.clamp(min=0)))
-                along = (offset * over_span[:pairs]).real.clamp(0, 1)
-            offset, start = offset - along * span[:pairs], start + closest * span[pairs:]
-        length, (room, away) = offset.abs() + 1e-6, self._room_at(start[None], tile)
-        if self._linked:  # between its ends, the way out is square to a segment
-            away = away - span[pairs:] * ((away * over_span[pairs:]).real * (closest % 1 > 0))
-        direction, shares = torch.cat([offset / length, away[0]]), self.shares[edges.number]
+            span = end - start
+            over_span = (span + 1e-6).detach().reciprocal() * (edges.nodes[:, 1] != edges.nodes[:, 2])
+            along = torch.cat(
+                [((point - start).detach() * over_span).real[:pairs].clamp(0, 1), edges.closest]
+            )
+            start = start + along * span
+        offset = point[:pairs] - start[:pairs]
+        length = offset.abs() + 1e-6
+        direction = offset / length
+        if len(edges.maps):
+            room, (away,) = self._room_at(start[None, pairs:], edges.maps)
+            if self._linked:  # between its ends, the way out is square to a segment
+                away = away - span[pairs:] * ((away * over_span[pairs:]).real * (edges.closest % 1 > 0))
+            length, direction = torch.cat([length, room[0]]), torch.cat([direction, away])
         if self._linked:  # a segment is touched at its surface, which its turning moves too
-            second = torch.cat([along, closest]) + self._radius * direction.detach() * over_span
-            shares = shares + shares[:, 1:2] * second[:, None] * self.handover
-        return Reading(torch.cat([length, room[0]]), direction, shares)
+            along = along + self._radius * direction.detach() * over_span
+            shares = shares + shares[:, 1:2] * along[:, None] * self.handover
+        return Reading(length, direction, shares)
 
-    def _room_at(self, places: Tensor, tile: Tensor) -> tuple[Tensor, Tensor]:
-        down = places.imag.clamp(0.5, self._height - 0.5) + tile * self._height
-        grid = torch.stack([places.real / self._width, down * (TEXELS / self.room.shape[2])], dim=2)
-        room, x, y = functional.grid_sample(self.room, 2 * grid[None] - 1, "bilinear", "border", False)[0]
+    def _room_at(self, places: Tensor, maps: Tensor) -> tuple[Tensor, Tensor]:
+        """For a table of places: the room, and the way to more."""
+        inside = torch.view_as_real(places).clamp(self.corners[0], self.corners[1])
+        grid = (inside + torch.view_as_real(maps)) * self.corners[2] - 1
+        room, x, y = functional.grid_sample(self.room, grid[None], align_corners=False)[0]
         return room, torch.complex(x, y)
 
 

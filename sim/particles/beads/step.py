@@ -9,7 +9,7 @@ from worldsim.sim.particles.beads.dynamics import Dynamics
 from worldsim.sim.particles.beads.scorer import BeadScorer
 from worldsim.sim.particles.beads.spine import Spine
 
-STILL = 0.02  # pixels: the encoder cannot see a smaller move, so none can have been learned
+STILL = 0.004  # pixels: the encoder cannot see a smaller move, so none can have been learned
 
 
 class Step(nn.Module):

@@ -63,7 +63,7 @@ class MotionLesson:
         for kind in set(graph.kinds[: graph.pairs].tolist()):
             mine = graph.kinds == kind
             some = places[:: 1 + len(places) * int(mine.sum()) // SURVEYED]
-            lengths = graph.read(some, graph.edges(mine[:, None].expand(-1, len(some)))).length
+            lengths = graph.read(some, graph.edges(some, mine[:, None].expand(-1, len(some)))).length
             shortest = lengths.reshape(-1, len(some)).amin(dim=0).quantile(0.002)
             knots[kind] = lengths.median() if kind == LINK else lengths[lengths < shortest + 0.5].median()
         knots[LINK + 1 :, 1] -= 0.1

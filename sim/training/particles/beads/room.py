@@ -40,7 +40,7 @@ def room_map(paths: Array, radius: float, size: tuple[int, int], wanted: Array |
             for values in (trust * gaps, trust)
         )
         room -= shift / (weight + 1e-5)
-    down, across = np.gradient(room)
+    down, across = np.gradient(ndimage.gaussian_filter(room, SMOOTH / 1.5, mode="nearest"))
     slope = np.hypot(down, across) + 1e-3
     return np.stack([room.clip(None, WIDEST), across / slope, down / slope]).astype(np.float32)
 
