@@ -122,6 +122,12 @@ class Tracker:
         )
         return (clear * (expected - seen) ** 2).sum(dim=(1, 2)) / clear.sum(dim=(1, 2)).clamp(min=1)
 
+    def excess(self, sights: Sights, poses: Tensor) -> Tensor:
+        """(moment, 3): the sum of the points, in the object's frame, that glow though they are off it."""
+        sights = sights._replace(squares=sights.squares / 255)
+        views, expected, seen, clear = self._compare(sights, poses, self._looks)
+        return ((clear * seen * (expected < 0.05))[..., None] * self._looks[views, :, :3]).sum(dim=(1, 2))
+
     @torch.no_grad()
     def _compare(self, sights: Sights, poses: Tensor, table: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each camera's nearest view; then its glow, the picture's, and how clear that is, at its points."""

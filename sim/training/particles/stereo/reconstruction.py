@@ -1,7 +1,7 @@
 """Learning the object's shape with no poses given: the shape and the poses are fitted to each other in turn.
 
-The first shape is the object's mean over all spins. One picture then gives it its lopsided parts, and the
-pictures that agree best with those join in, more in each round.
+The first shape is the object's mean over all spins. Where each picture sticks out of that gives a first
+guess at its spin. Then the pictures that agree best with the shape teach it, more of them in each round.
 """
 
 import torch
@@ -18,8 +18,7 @@ from worldsim.sim.training.workshop import Workshop
 
 PLAIN = 500  # of the samples come first: those with the least of the robot near the object
 ROUGH_VIEWS = 300
-SEED_RANK = 0.15  # the first picture is among the most lopsided, but not so much as a tumbled object is
-GROWING = ((0.1, 120), (0.3, 150), (0.6, 200), (0.9, 250), (0.9, 300))  # the share of the pictures, and steps
+GROWING = ((0.4, 150), (0.7, 200), (0.9, 250), (0.9, 300))  # the share of the pictures, and steps
 # How low the object's third axis may point, and steps. Until its underside has been seen aslant, an object
 # that lies on its side fits as well the wrong way round.
 POLISHING = ((0.7, 300), (0.4, 300), (0.25, 300), (-1, 400), (-1, 700))
@@ -44,8 +43,10 @@ class Reconstruction:
             self._teach(plain.repeat(8), joined(poses[:, :3].repeat(8, 1), spins), 150)
             tracker, sights = self._tracker()
             poses, round_fit, *_ = tracker.align(sights.at(plain), poses, 0, 6)
-        seed = round_fit.argsort()[int(SEED_RANK * len(plain)), None]
-        self._teach(plain[seed], poses[seed], 80, growth=0.5)
+        x, y, _ = tracker.excess(sights.at(plain), poses).T
+        ranks = torch.hypot(x, y).argsort(descending=True)
+        lopsided = ranks[len(ranks) // 20 : len(ranks) // 2]  # the first may have tumbled
+        self._teach(plain[lopsided], joined(poses[:, :3], spun(torch.atan2(y, x)))[lopsided], 200, growth=0.5)
         for share, steps in GROWING:
             tracker, sights = self._tracker()
             near = levelled(tracker.locate(sights.at(plain), 0).poses)
