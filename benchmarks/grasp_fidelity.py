@@ -26,7 +26,7 @@ BETWEEN_CHECKS = 100  # steps of play
 HIGHEST_REST = (
     MUG_HEIGHT / 2 + PLATE_HEIGHT + 7
 )  # of the mug's middle; in a picture it looks up to 5 mm higher
-AREAS = 250, 800  # pixels of a whole mug, from the farthest corner to the nearest
+AREAS = 280, 950  # pixels of a whole mug, from the farthest corner to the nearest
 
 
 class Unwatched:
@@ -87,8 +87,11 @@ def long_run(world, seed, steps):
     for _ in range(steps // BETWEEN_CHECKS):
         hands.do(islice(Player(hands.mug, rng, hands.action).play(), BETWEEN_CHECKS))
         gripper = Gripper(hands.action)
-        hands.do(chain(gripper.move(opening=OPEN), gripper.move(height=HIGH[2]), gripper.pause(3)))
-        hands.do(chain(gripper.move(hands.mug()[:2]), gripper.pause(3)))  # from here it hides nothing
+        hands.do(chain(gripper.move(opening=OPEN), gripper.move(height=HIGH[2])))
+        hands.do(gripper.move((0, 0)))  # an open finger can still pin the mug to the fence
+        hands.do(gripper.pause(3))
+        hands.do(gripper.move(hands.mug()[:2]))  # from here it hides nothing
+        hands.do(gripper.pause(3))
         seen = hands.look()
         whole &= all(map(is_whole, seen["pixels"].values()))
         down &= (mug := find_mug(seen)) is not None and mug[2] < HIGHEST_REST

@@ -41,6 +41,6 @@ def misfit(spec: Spec) -> str | None:
         return f"2 to {MOST_CAMERAS} fixed cameras of one size"
     if not all(SMALLEST_PICTURE <= side <= LARGEST_PICTURE for side in sizes.pop()):
         return f"pictures of {SMALLEST_PICTURE} to {LARGEST_PICTURE} pixels a side"
-    if not 3 <= len(spec.state) == len(spec.action) <= MOST_DIMENSIONS:
-        return f"a state and an action of the same 3 to {MOST_DIMENSIONS} dimensions, x, y and height first"
+    if not 4 <= len(spec.state) == len(spec.action) <= MOST_DIMENSIONS:
+        return f"a state and an action of the same 4 to {MOST_DIMENSIONS} dimensions, x, y and height first"
     return None

@@ -25,12 +25,14 @@ class Horizon(NamedTuple):
 
 
 HORIZONS = Horizon(0.5, 1, 1024), Horizon(1.0, 4, 384)
-CONTEXT_NOISE = 0.1  # pixels
+CONTEXT_NOISE = 0.07  # pixels
 PLAIN_ODDS = 0.25  # of rest and of carrying, which are soon learned, beside 1 for any other step
 FRESH = (
     0.03  # the share of the rollouts that know nothing of the step before, as after a start from a picture
 )
-UPSET, HIGHEST_UPSET = 0.25, 30.0  # the share of the rollouts from rest, and pixels
+LEAST_STEPS = 50  # for a fit by least squares
+UPSET = 0.25  # the share of the rollouts from rest
+LEAST_UPSET, DEEPEST_UPSET, HIGHEST_UPSET = 0.8, 5.0, 30.0  # pixels
 
 
 @torch.no_grad()
@@ -51,7 +53,8 @@ def prepare(dynamics: Dynamics, tracks: Tracks, solid: Solid, to_space: Array) -
 
 def untouched(tracks: Tracks) -> Tracks:
     """With only the rows sound on which the object lies by itself. On the others a gripper may stall."""
-    return replace(tracks, fit=tracks.fit * _resting(tracks).numpy())
+    free = replace(tracks, fit=tracks.fit * _resting(tracks).numpy())
+    return free if len(free.runs(3)) >= LEAST_STEPS else tracks
 
 
 def _moves(poses: Tensor) -> Tensor:
@@ -67,7 +70,7 @@ def grip(tracks: Tracks, guess: Array) -> Array:
     for slack in (0.15, 0.05, 0.03):
         together = (stride > 1) & (np.linalg.norm(reach @ scale - shift, axis=1) < slack * stride)
         lifted = together & (shift[:, 2] > stride / 2)
-        if lifted.sum() < 50:
+        if lifted.sum() < LEAST_STEPS:
             return guess
         scale = np.linalg.lstsq(reach[together], shift[together])[0]
     return np.vstack([scale, np.median((place - hand @ scale)[rows[lifted]], axis=0)])
@@ -91,6 +94,8 @@ class MotionLesson:
             odds = PLAIN_ODDS + torch.stack([novelty[rows + step] for step in range(steps + 2)]).mean(dim=0)
             self._starts[steps] = rows, odds.double().cumsum(dim=0)
         self._resting = _resting(tracks)
+        outermost = np.quantile(tracks.poses[:, 0, :2], [0.005, 0.995], axis=0)
+        self._border = torch.from_numpy(outermost + np.array([[0.3], [-0.3]]))
 
     def __call__(self, done: float) -> Tensor:
         dynamics = self._dynamics
@@ -122,30 +127,30 @@ class MotionLesson:
         return torch.stack(losses).mean() + first_step
 
     def _context(self, rows: Tensor, upset: Tensor) -> list[Tensor]:
-        """With slight noise. An upset object is also lifted and tilted from its rest, and must go back."""
+        """With slight noise. An upset object is also put out of its place, and must go back."""
         dynamics, count = self._dynamics, len(rows)
         shift = CONTEXT_NOISE * torch.randn(count, 6) * torch.randn(count, 1)
-        height = 0.8 * (HIGHEST_UPSET / 0.8) ** torch.rand(count, 1)
-        lift = torch.cat(
-            [
-                torch.zeros(count, 2),
-                height,
-                torch.randn(count, 2) * torch.rand(count, 1),
-                torch.zeros(count, 1),
-            ],
-            dim=1,
-        )
-        lift[:, 2] *= torch.where(torch.rand(count) < 0.2, -0.1, 1)
+        shift += upset * self._upsets(rows + 1)
         window = []
         for step in range(2):
             pose, *robot = dynamics.parts(self._latents[rows + step])
             jitter = CONTEXT_NOISE / 3 * torch.randn(count, 6) * self._moves[rows]
-            window.append(
-                torch.cat([moved(pose, (shift + jitter + upset * lift) / dynamics.to_arcs()), *robot], dim=1)
-            )
+            window.append(torch.cat([moved(pose, (shift + jitter) / dynamics.to_arcs()), *robot], dim=1))
         pose, state, _ = dynamics.parts(window[1])
         fresh = torch.rand(count, 1) < FRESH
         return [torch.where(fresh, torch.cat([pose, state, state], dim=1), latent) for latent in window]
+
+    def _upsets(self, rows: Tensor) -> Tensor:
+        """Up or down, and tilted. Where the object is as far out as it goes, often farther out instead."""
+        count, places = len(rows), self._latents[rows, :2]
+        sizes, choice = torch.rand(count, 1), torch.rand(count, 1)
+        large, small = (
+            LEAST_UPSET * (most / LEAST_UPSET) ** sizes for most in (HIGHEST_UPSET, DEEPEST_UPSET)
+        )
+        outward = (places > self._border[1]).float() - (places < self._border[0]).float()
+        outward *= small * (choice > 0.4)
+        height = torch.where(choice < 0.2, -small, large) * ~outward.any(dim=1, keepdim=True)
+        return torch.cat([outward, height, torch.randn(count, 2) * torch.rand(count, 1), 0 * height], dim=1)
 
 
 def _resting(tracks: Tracks) -> Tensor:

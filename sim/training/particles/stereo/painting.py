@@ -52,8 +52,8 @@ class _Pixels(NamedTuple):
 class Pictures:
     """Samples, with the object's pose in each."""
 
-    def __init__(self, painter: Painter, found: Findings, samples: Samples, poses: Tensor) -> None:
-        self.painter, self.palette, self.frames = painter, found.palette, samples.frames
+    def __init__(self, painter: Painter, palette: Array, samples: Samples, poses: Tensor) -> None:
+        self.painter, self.palette, self.frames = painter, palette, samples.frames
         self.poses, self.states = poses, torch.from_numpy(samples.states)
         self.field, self._to_rays = painter.solid.field().detach(), rig.inverted(painter.matrices)[1]
 

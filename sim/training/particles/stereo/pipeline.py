@@ -34,7 +34,8 @@ from worldsim.sim.training.particles.tracks import Tracks
 from worldsim.sim.training.play import Play
 from worldsim.sim.training.workshop import Workshop
 
-SAMPLES_A_SECOND, LEAST_SAMPLES, MOST_SAMPLES, DISCOVERY_SAMPLES = 4, 150, 5000, 2000
+SAMPLES_A_SECOND, MOST_SAMPLES, DISCOVERY_SAMPLES = 4, 6000, 2000
+LEAST_MINUTES = 6  # the shape alone takes two
 MOST_SAMPLED_PIXELS = 200_000_000
 TRACKED_TOGETHER = 12_000  # steps
 ROOM_TO_SPARE = 0.3  # pixels beyond where the object was ever seen
@@ -53,18 +54,14 @@ def explains(samples: Samples, rng: np.random.Generator) -> bool:
 
 
 def train(workshop: Workshop, play: Play) -> Taught:
+    if workshop.seconds < 60 * LEAST_MINUTES:
+        raise WorldsimError(f"The stereo preset needs --minutes {LEAST_MINUTES} or more.")
     torch.manual_seed(workshop.plan.seed)
     rng, pixels = (
         np.random.default_rng(workshop.plan.seed),
         sum(c.height * c.width for c in play.spec.cameras),
     )
-    count = int(
-        np.clip(
-            SAMPLES_A_SECOND * workshop.seconds,
-            LEAST_SAMPLES,
-            min(MOST_SAMPLES, MOST_SAMPLED_PIXELS / pixels),
-        )
-    )
+    count = int(min(SAMPLES_A_SECOND * workshop.seconds, MOST_SAMPLES, MOST_SAMPLED_PIXELS / pixels))
     found, shape = _train_encoder(workshop, play, count, rng)
     tracks = _track_play(workshop, play, found, shape)
     seen, held_out = stages.split(tracks, play, HORIZONS[-1].steps + 2)
@@ -134,7 +131,7 @@ def _train_decoder(
     reach = robot_reach(found, samples)
     design = StereoDesign(radius=float(found.radius), robot_pixels=reach.shape[1])
     painter = _new_painter(design, play.spec, found, shape, reach, tracks)
-    pictures = Pictures(painter, found, samples, poses)
+    pictures = Pictures(painter, found.palette, samples, poses)
     workshop.teach(
         "Shadows", Course(painter.shadows, pictures.shadow_loss, 0.05, min(0.01 * workshop.seconds, 30))
     )

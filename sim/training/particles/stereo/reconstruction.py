@@ -22,7 +22,7 @@ GROWING = ((0.4, 150), (0.7, 200), (0.9, 250), (0.9, 300))  # the share of the p
 # How low the object's third axis may point, and steps. Until its underside has been seen aslant, an object
 # that lies on its side fits as well the wrong way round.
 POLISHING = ((0.7, 300), (0.4, 300), (0.25, 300), (-1, 400), (-1, 700))
-STEPS_A_SECOND = 25  # of its share of the time: a slower machine takes fewer
+STEPS_A_SECOND = 15  # a machine that is slower than this takes fewer
 UPRIGHT = 0.9  # the height of the object's third axis
 DOUBT = 0.035  # below the usual fit
 
@@ -31,7 +31,7 @@ class Reconstruction:
     def __init__(self, workshop: Workshop, found: Findings, samples: Samples) -> None:
         self._workshop, self._found, self._samples = workshop, found, samples
         self._glimpse = glimpse(found.palette, samples.frames, float(found.radius))
-        self._round, self._haste = 0, min(1.0, workshop.seconds / 600)
+        self._round = 0
         self.lesson = ShapeLesson(found)
 
     def run(self) -> None:
@@ -77,7 +77,7 @@ class Reconstruction:
     def _teach(self, moments: Tensor, poses: Tensor, steps: int, growth: float = 0.0) -> None:
         self._round += 1
         self.lesson.show(self._samples, moments, poses, growth)
-        course = Course(self.lesson, self.lesson, 0.04, self._haste * steps / STEPS_A_SECOND, steps)
+        course = Course(self.lesson, self.lesson, 0.04, steps / STEPS_A_SECOND, steps)
         self._workshop.teach(f"Shape {self._round}", course)
 
 
