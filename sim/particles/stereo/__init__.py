@@ -2,5 +2,5 @@
 
 Space has the axes of the robot's first three state dimensions, of which the third points up. Its origin is
 the object's mean place, and its unit is the width of a pixel there. A pose is 12 numbers: a place, then the
-rows of a rotation from the object's frame. `design`, `palette` and `model` need no torch until they are used.
+rows of a rotation from the object's frame. Play needs torch only for a start from a picture.
 """

@@ -142,10 +142,8 @@ class Dynamics(nn.Module):
         shift, turn = torch.split(last_move, [3, 3], dim=1)
         vectors = [offset, offset, offset - free[:, :3], up, up, arrows[:, 1], shift, turn * handed]
         vectors += [shift + leads[:, 0, :3], leads[:, 2, :3]]
-        seen = (
-            torch.tanh(torch.cat([torch.stack(vectors, dim=1), leads[..., :3]], dim=1) / self.ranges)
-            * self.gains
-        )
+        seen = torch.cat([torch.stack(vectors, dim=1), leads[..., :3]], dim=1)
+        seen = torch.tanh(seen / self.ranges) * self.gains
         directed = torch.cat([seen, torch.unflatten(pulls, 1, (-1, 3))], dim=1) * mirror[:, None]
         along, apart = (arrows * seen[:, :1]).sum(dim=2) / 2, seen[:, 0, :2].norm(dim=1, keepdim=True)
         squeezes = torch.tanh(leads[:, 1:3, 3:]), 6 * torch.tanh(leads[..., 3:] / (6 * STRIDE))

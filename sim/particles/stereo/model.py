@@ -1,6 +1,7 @@
 """A stereo model's parts, put together from a world's weights."""
 
 import hashlib
+from collections.abc import Mapping
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.description import Description
 from worldsim.sim.learned.backends import Arrays, Backend, fastest_backend
 from worldsim.sim.particles.flat import Stage
 from worldsim.sim.particles.model import ParticleModel, pack
@@ -24,20 +26,22 @@ if TYPE_CHECKING:
 
 
 class StereoModel(ParticleModel[StereoDesign]):
-    _thing: tuple[Array, Arrays] | None = None  # the last pose, and how it looked
+    def __init__(self, description: Description, design: StereoDesign, weights: Mapping[str, Array]) -> None:
+        super().__init__(description, design, weights)
+        self._palette = weights["encoder.palette"].reshape(3, LEVELS**3)
+        self._to_glow, self._doubt = weights["encoder.to_glow"].reshape(3), weights["encoder.doubt"].item()
+        stacked = weights["painter.backgrounds"].reshape(-1, *description.spec.cameras[0].shape[1:])
+        self._stage = Stage(np.rint(255 * stacked).astype(np.uint8), (), ())
+        self._thing: tuple[Array, Arrays] | None = None  # the last pose, and how it looked
 
     def encode(self, frames: list[Frame], state: Array) -> tuple[Array, float]:
         from worldsim.sim.particles.stereo.tracker import Sights
 
         seen = glimpse(self._palette, [frame[None] for frame in frames], self.design.radius)
-        doubt = float(self.weights["encoder.doubt"])
-        match = self._tracker.locate(Sights.of(seen, self._tracker.matrices), doubt)
-        latent, background = pack(match.poses.numpy(), state, state), self.weights["painter.backgrounds"]
-        stage = Stage(np.rint(255 * background).astype(np.uint8).reshape(-1, *frames[0].shape[1:]), (), ())
-        # The robot alone would make up most of what is painted back, so the object must fit too.
-        return latent, min(
-            stage.painted_share(np.vstack(frames), np.vstack(self.decode(latent))), float(match.fit)
-        )
+        match = self._tracker.locate(Sights.of(seen, self._tracker.matrices), self._doubt)
+        latent = pack(match.poses.numpy(), state, state)
+        painted = self._stage.painted_share(np.vstack(frames), np.vstack(self.decode(latent)))
+        return latent, min(painted, float(match.fit))  # the robot alone is most of what is painted
 
     def decode(self, latent: Array) -> list[Frame]:
         pose = latent[: self.state_at.start]
@@ -52,10 +56,6 @@ class StereoModel(ParticleModel[StereoDesign]):
         from worldsim.sim.particles.stereo.step import Step
 
         return Step(self.design, len(self.description.spec.state))
-
-    @cached_property
-    def _palette(self) -> Array:
-        return self.weights["encoder.palette"].reshape(3, LEVELS**3)
 
     @cached_property
     def _thing_backend(self) -> Backend:
@@ -73,7 +73,7 @@ class StereoModel(ParticleModel[StereoDesign]):
         from worldsim.sim.particles.stereo.tracker import Tracker
 
         painter = self._painter()
-        return Tracker(painter.solid, painter.matrices, torch.tensor(self.weights["encoder.to_glow"]))
+        return Tracker(painter.solid, painter.matrices, torch.tensor(self._to_glow))
 
     def _decoder(self, part: str, example: Arrays) -> Backend:
         digest = hashlib.sha256(

@@ -49,10 +49,8 @@ class Figure(nn.Module):
             torch.randn(2 + size, width // 2) * torch.tensor([3.0, 3.0, *[0.3] * size])[:, None]
         )
         self.phases = nn.Parameter(2 * torch.pi * torch.rand(width // 2))
-        self.enter, self.rest = (
-            nn.Linear(2 + size + width // 2, width),
-            perceptron(width, width, width, width),
-        )
+        self.enter = nn.Linear(2 + size + width // 2, width)
+        self.rest = perceptron(width, width, width, width)
         self.leave = nn.Linear(width, 5)
 
     def forward(self, offsets: Tensor, state: Tensor, quick: bool = False) -> Layer:

@@ -46,9 +46,7 @@ def glimpse(table: Array, frames: list[Frame], radius: float) -> Glimpse:
         )
         part = table.take(colours[top : top + side, left : left + side], axis=1)
         squares[moment, camera, :, : part.shape[1], : part.shape[2]] = part
-        corners[moment, camera], centres[moment, camera], areas[moment, camera] = (
-            (left, top),
-            centre,
-            sums["m00"],
-        )
+        corners[moment, camera] = (left, top)
+        centres[moment, camera] = centre
+        areas[moment, camera] = sums["m00"]
     return Glimpse(squares, corners, centres, areas)

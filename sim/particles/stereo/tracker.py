@@ -163,10 +163,11 @@ class Tracker:
         slopes = torch.cat(
             [slope, torch.linalg.cross(points, slope) - (lit[..., 1:] - lit[..., :1]) / 0.1], dim=2
         )
-        steepness = (
-            slope.norm(dim=2) + slopes[..., 5].abs() / solid.radius - 9.0 * (flat.norm(dim=1) > side / 2)
+        steepness, in_disc = (
+            slope.norm(dim=2) + slopes[..., 5].abs() / solid.radius,
+            flat.norm(dim=1) < side / 2,
         )
-        order = steepness.argsort(dim=1, descending=True)[:, : int(0.78 * side**2), None]
+        order = steepness.where(in_disc, -1).argsort(dim=1, descending=True)[:, : int(in_disc.sum()), None]
         looks = torch.cat([points, surface.normal, unlit], dim=2)
         return looks.take_along_dim(order, dim=1), slopes.take_along_dim(order[:, :EDGE_POINTS], dim=1)
 

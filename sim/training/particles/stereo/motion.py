@@ -27,9 +27,7 @@ class Horizon(NamedTuple):
 HORIZONS = Horizon(0.5, 1, 1024), Horizon(1.0, 4, 384)
 CONTEXT_NOISE = 0.07  # pixels
 PLAIN_ODDS = 0.25  # of rest and of carrying, which are soon learned, beside 1 for any other step
-FRESH = (
-    0.03  # the share of the rollouts that know nothing of the step before, as after a start from a picture
-)
+FRESH = 0.03  # the share of the rollouts that know nothing of the step before, as in a start from a picture
 LEAST_STEPS = 50  # for a fit by least squares
 UPSET = 0.25  # the share of the rollouts from rest
 LEAST_UPSET, DEEPEST_UPSET, HIGHEST_UPSET = 0.8, 5.0, 30.0  # pixels

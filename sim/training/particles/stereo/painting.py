@@ -66,10 +66,8 @@ class Pictures:
         floor = shadows.floor_points(painter.eyes[:, None], rays, shadows.relief[index]).flatten(1, 2)
         places, rotations = split(self.poses[moments])
         offsets = shadows.along_light(floor - places[:, None])
-        near, thing = (
-            (offsets.norm(dim=2) < painter.solid.radius).nonzero(as_tuple=True),
-            torch.zeros(floor.shape[:2]),
-        )
+        near = (offsets.norm(dim=2) < painter.solid.radius).nonzero(as_tuple=True)
+        thing = torch.zeros(floor.shape[:2])
         if len(near[0]):
             thing = thing.index_put(
                 near, painter.thing_shadow(self.field, offsets[near][:, None], rotations[near[0]])[:, 0]

@@ -57,10 +57,8 @@ def train(workshop: Workshop, play: Play) -> Taught:
     if workshop.seconds < 60 * LEAST_MINUTES:
         raise WorldsimError(f"The stereo preset needs --minutes {LEAST_MINUTES} or more.")
     torch.manual_seed(workshop.plan.seed)
-    rng, pixels = (
-        np.random.default_rng(workshop.plan.seed),
-        sum(c.height * c.width for c in play.spec.cameras),
-    )
+    rng = np.random.default_rng(workshop.plan.seed)
+    pixels = sum(c.height * c.width for c in play.spec.cameras)
     count = int(min(SAMPLES_A_SECOND * workshop.seconds, MOST_SAMPLES, MOST_SAMPLED_PIXELS / pixels))
     found, shape = _train_encoder(workshop, play, count, rng)
     tracks = _track_play(workshop, play, found, shape)
@@ -122,10 +120,8 @@ def _train_decoder(
     poses = torch.from_numpy(tracks.poses[:, 0])
     rows = with_tumbled_stressed(poses, torch.from_numpy(tracks.sound)).numpy()
     rows = np.sort(np.random.default_rng(workshop.plan.seed).choice(rows, count))
-    samples, poses = (
-        as_samples(map(play.moment, tracks.episode[rows], tracks.step[rows])),
-        poses[rows],
-    )
+    samples = as_samples(map(play.moment, tracks.episode[rows], tracks.step[rows]))
+    poses = poses[rows]
     shape.show(samples, torch.arange(count), poses)
     workshop.teach("Object", Course(shape, shape, 0.03, min(0.02 * workshop.seconds, 60)))
     reach = robot_reach(found, samples)
