@@ -17,9 +17,7 @@ def train(
     output: Annotated[Path, Option(metavar="FOLDER", help="A new folder for the world.")],
     preset: Annotated[
         str | None,
-        Option(
-            metavar="NAME", help="particles, cpu, fast or paper. By default, what suits the data and machine."
-        ),
+        Option(metavar="NAME", help="beads, particles, stereo, cpu, fast or paper. By default, what suits."),
     ] = None,
     minutes: Annotated[
         float | None, Option(help="The time for all stages, over all runs. By default, the preset's own.")

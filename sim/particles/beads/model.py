@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame
 from worldsim.sim.controls import Effector
 from worldsim.sim.description import Description
+from worldsim.sim.particles.beads import cores
 from worldsim.sim.particles.beads.decoder import Decoder, Look
 from worldsim.sim.particles.beads.design import BeadDesign
 from worldsim.sim.particles.beads.encoder import Encoder
@@ -42,6 +44,11 @@ class BeadModel(ParticleModel[BeadDesign]):
 
     def encode(self, frames: list[Frame], state: Array) -> tuple[Array, float]:
         beads, fit = self.encoder.encode(frames[0], state)
+        if not fit and not self.design.link:
+            found, count = len(cores.middles(self.encoder.cores(frames[0], state))), self.design.particles
+            raise WorldsimError(
+                f"This world cannot start from that picture: it shows {found} of the world's {count} pieces."
+            )
         return pack(as_pairs(beads), state, state), fit
 
     def decode(self, latent: Array) -> list[Frame]:

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from safetensors.numpy import load_file
+from torch import Tensor
 
 from worldsim.recorders.files import Record, read_record, write_record
 from worldsim.sim.controls import Effector
@@ -12,7 +13,7 @@ from worldsim.sim.particles.beads.design import BeadDesign
 from worldsim.sim.particles.beads.discovery import learn_encoder
 from worldsim.sim.particles.beads.encoder import Encoder
 from worldsim.sim.particles.beads.model import BeadModel, build_encoder, encoder_weights
-from worldsim.sim.particles.beads.scorer import BeadScorer
+from worldsim.sim.particles.beads.scorer import MARKS, BeadScorer
 from worldsim.sim.particles.beads.step import Step
 from worldsim.sim.particles.model import Track
 from worldsim.sim.particles.sight import as_pairs
@@ -83,11 +84,24 @@ def _track(encoder: Encoder, clip: Clip) -> Track:
 
 
 def _train_scorer(workshop: Workshop, scorer: BeadScorer, tracks: Tracks) -> None:
-    """The highest score is often a success, which must be met exactly. So the nearest are rounded up."""
-    workshop.teach("Score", Course(scorer, ScoreLesson(scorer, tracks), 0.01, min(0.2 * workshop.left, 90)))
     rows = tracks.runs(2)
-    rows = rows[np.argsort(tracks.score[rows])[-10_000:]]
+    rows = rows[np.argsort(tracks.score[rows])[-len(rows) // 10 :]]
+    poses = torch.from_numpy(tracks.poses[rows + 1])
+    scorer.first_marks[:] = _crowded(scorer.to_places @ poses[len(poses) // 2 :])
+    workshop.teach("Score", Course(scorer, ScoreLesson(scorer, tracks), 0.02, min(0.2 * workshop.left, 60)))
+    # The highest score is often a success, which must be met exactly. So the nearest shares are rounded up.
     with torch.no_grad():
-        shares, order = scorer.share(torch.from_numpy(tracks.poses[rows + 1]))[:, 0].sort(descending=True)
+        shares, order = (
+            torch.cat([*map(scorer.share, poses.split(500))])[:, 0].clamp(0.9, 1).sort(descending=True)
+        )
     is_highest = torch.from_numpy(tracks.score[rows] == tracks.score.max())[order]
-    scorer.almost.fill_(shares[(2 * is_highest - 1).cumsum(dim=0).argmax()].clamp(0.9, 1))
+    last = int((2 * is_highest - 1).cumsum(dim=0).argmax())
+    scorer.almost.fill_(shares[last : last + 2].mean())
+
+
+def _crowded(places: Tensor) -> Tensor:
+    """(mark, 2), from (moment, place, 2): more of them where beads lie more often."""
+    places = places.flatten(0, 1)
+    places = places[torch.randint(len(places), [3000])]
+    crowds = (torch.cdist(places, places) < 2).sum(dim=1)
+    return places[torch.multinomial(crowds.float(), MARKS)]
