@@ -7,17 +7,18 @@ import argparse
 from itertools import compress, islice
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, stats
 
 from worldsim.recorders import Dataset, WorldsimError
 from worldsim.recorders.console import print_table
 from worldsim.sim import make_env
 from worldsim.sim.policies import explorer
 from worldsim.sim.rollout import run
-from worldsim.sim.scenes.pusht import BLOCK_COLOURS, block_mask
+from worldsim.sim.scenes.pusht import BLOCK_COLOURS, SIZE, block_mask
 from worldsim.sim.scenes.pusht_geometry import ARENA, CORNERS
 
 BREACH = 15  # how far outside the arena a corner has gone through the wall
+WALL, PIXEL = ARENA / 2 - 7, ARENA / SIZE  # its face, from the middle
 UNSEEN = 100_000  # the first seed; the shipped world's play ends far below it
 
 
@@ -42,8 +43,39 @@ def replay_table(worlds, takes):
                 pictures[1:] = [step[0]["pixels"] for step in replayed(world, observations[0], actions[:-1])]
             for step in (step for step in ious if step < len(pictures)):
                 ious[step].append(iou(pictures[step], observations[step]["pixels"]))
-        rows.append((name, *(f"{np.mean(series):.3f}" for series in ious.values())))
-    print_table(("Block IoU", "Step 16", "Step 64", "Last step"), rows)
+        means = (f"{np.mean(series):.3f}" for series in ious.values())
+        rows.append((name, *means, f"{np.median(ious[64]):.3f}", f"{stats.sem(ious[64]):.3f}"))
+    print_table(("Block IoU", "Step 16", "Step 64", "Last step", "Median at 64", "Standard error"), rows)
+
+
+def physics_take(scene, observation, actions):
+    """The take, and the block's corners at each step, measured from the arena's middle."""
+    scene.reset(options={"observation": observation})
+    observations, corners = [observation | {"pixels": scene.render()}], [scene.block().world(CORNERS)]
+    for action in actions[:-1]:
+        observations.append(scene.step(action)[0])
+        corners.append(scene.block().world(CORNERS))
+    return (observations, actions), np.array(corners) - ARENA / 2 * (1 + 1j)
+
+
+def wall_table(worlds, scene, takes):
+    """People rarely touch a wall. So each take is also moved over, until its block would cross one."""
+    groups = {"In the open": [], "Moved against a wall": []}
+    for (start, *_), actions in (take for take in takes if len(take[1]) > 64):
+        take, corners = physics_take(scene, start, actions[:65])
+        if np.abs(corners.view(float)).max() < WALL - 20:
+            groups["In the open"].append(take)
+        for way in (1, -1, 1j, -1j):
+            reach = (corners / way).real.max(axis=1)
+            pixels = int(min(WALL - reach.max() + 25, WALL - reach[0] - 1) / PIXEL)
+            step = pixels * np.array([way.real, way.imag], int)
+            path = np.float32(np.vstack([start["agent_pos"], actions[:65]]) + step * PIXEL)
+            if reach.max() + pixels * PIXEL > WALL + 8 and path.min() >= 0 and path.max() <= ARENA:
+                moved = {"pixels": np.roll(start["pixels"], step, (1, 0)), "agent_pos": path[0]}
+                groups["Moved against a wall"].append(physics_take(scene, moved, path[1:])[0])
+    for name, group in groups.items():
+        print(f"\n{name}: the first 64 steps of {len(group)} demonstrations, redone by the physics")
+        replay_table(worlds, group)
 
 
 def scripted_take(scene, seed):
@@ -124,6 +156,7 @@ def main():
         takes = [([*map(e.observation, range(len(e)))], e.read("action")) for e in episodes]
         replay_table(worlds, takes)
         print(f"With an alarm: {sum(take_raises_alarm(world, *take) for take in takes)}")
+        wall_table(worlds, scene, takes)
     takes, sound = zip(*(scripted_take(scene, UNSEEN + index) for index in range(200)), strict=True)
     print("\n100 takes of scripted play")
     replay_table(worlds, takes[:100])

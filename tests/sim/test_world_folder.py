@@ -114,7 +114,7 @@ def test_a_grid_world_of_version_1_plays_as_it_did(monkeypatch):
 
 
 def test_a_copy_is_listed_and_plays_as_the_original(folder):
-    assert [entry.name for entry in list_worlds()] == ["pusht", str(folder), *SCENES]
+    assert [entry.name for entry in list_worlds()] == [*shipped_worlds(), str(folder), *SCENES]
     copy, original = make_env(str(folder)), make_env("pusht")
     assert np.array_equal(copy.reset(seed=1)[0]["pixels"], original.reset(seed=1)[0]["pixels"])
     assert copy.origin.weights == original.origin.weights
@@ -141,9 +141,9 @@ def test_a_later_launch_on_the_cpu_needs_no_torch():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
 
 
-def test_a_world_of_version_1_plays_as_it_did():
-    """It was trained for two minutes on `toy_scene`."""
-    folder = PINNED
+@pytest.mark.parametrize("folder", [PINNED, PINNED / "beads"])
+def test_a_world_of_version_1_plays_as_it_did(folder):
+    """Each was trained briefly on `toy_scene`."""
     world = make_env(folder)
     world.reset(seed=1)
     for place in np.linspace(-0.1, 0.1, 12):

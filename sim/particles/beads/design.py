@@ -16,7 +16,7 @@ class BeadDesign(FlatDesign):
     family: Literal["beads"] = "beads"
     radius: float = Field(gt=0, le=LARGEST_RADIUS)
     link: float = Field(ge=0, le=8 * LARGEST_RADIUS)  # pixels from one bead to the next; 0 if they are loose
-    rounds: int = Field(default=16, ge=1, le=64)  # in a step, at most
+    rounds: int = Field(default=16, ge=1, le=64)  # in a step of training, at most
     passes: int = Field(default=8, ge=1, le=16)  # in a round, at most
 
     @property

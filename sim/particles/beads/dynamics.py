@@ -5,7 +5,7 @@ the messages along its edges, in weight-shared rounds. But a round is implicit: 
 with the messages at their own end, so that a push reaches through a whole heap or rope at once.
 """
 
-from math import log
+from math import ceil, log
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +17,8 @@ from worldsim.sim.particles.beads.rounds import Constants, Guess, Round, at_most
 
 UNITS = 2  # for each kind: ReLUs of the length, which speak below their knots. A link's speak above too
 NEAR = 1.2  # pixels from a knot, within which an edge is listened to
-FEWEST_ROUNDS, STRIDE = 3, 0.6  # radii that an effector goes in a round
+FEWEST_ROUNDS, STRIDE = 3, 0.3  # radii that an effector goes in a round
+FINER = 2  # play may take this many times the rounds of training: the weights suit any number
 MOST_GAIN = log(2e5)  # float32 cannot solve for more
 
 
@@ -36,19 +37,19 @@ class Dynamics(nn.Module):
         self.rubs, self.drive = nn.Parameter(torch.zeros(kinds)), nn.Parameter(torch.zeros(5, effectors))
         self.end_drag, self.ahead = nn.Parameter(torch.zeros(1)), nn.Parameter(torch.zeros(()))
 
-    def constants(self, rounds: int) -> Constants:
+    def constants(self) -> Constants:
         """Each weight is scaled so that a step of descent matters about equally to all."""
-        rate, speed = self.first_drive * (self.drive[:2] / 4).exp() / rounds
+        rate, speed = self.first_drive * (self.drive[:2] / 4).exp()
         end = self.end_drag.exp() if self.design.link else torch.ones(1)
         return Constants(
             knots=self.first_knots + self.knots / 4,
-            gains=(3 + 8 * self.gains).clamp(max=MOST_GAIN).exp() / rounds,
+            gains=(3 + 8 * self.gains).clamp(max=MOST_GAIN).exp(),
             rubs=(4 * self.rubs - 4).exp(),
             drags=torch.cat([end, torch.ones(self.design.particles - 2), end, (2 * self.drive[4]).exp()]),
-            pull=1 - (-rate).exp(),
+            rate=rate,
             speed=speed,
             firmness=(5 + 4 * self.drive[2]).clamp(max=log(1e4)).exp(),
-            strength=(6 + 2 * self.drive[3]).exp() / rounds,
+            strength=(6 + 2 * self.drive[3]).exp(),
             ahead=self.ahead.sigmoid(),
         )
 
@@ -57,31 +58,32 @@ class Dynamics(nn.Module):
 
         Also gives (batch, 2): the deepest overlaps at the end, with an effector and without.
         """
-        graph, beads, rounds = self.graph, self.design.particles, self._rounds(places, targets)
-        constants, of_effectors = self.constants(rounds), graph.nodes[:, 0] >= beads
-        knots = constants.knots.detach()[graph.kinds]
+        graph, beads, left = self.graph, self.design.particles, 1.0
+        whole, of_effectors = self.constants(), graph.nodes[:, 0] >= beads
+        knots = whole.knots.detach()[graph.kinds]
         heard_from = knots.amax(dim=1).masked_fill(graph.kinds == LINK, torch.inf)[:, None] + NEAR
         messages = torch.zeros(len(knots), len(places))
         speaking = torch.zeros(*messages.shape, UNITS, dtype=torch.bool)
         moves = meant = torch.zeros_like(places)
-        for _ in range(rounds):
-            way = at_most((targets - places[:, beads:]) * constants.pull, constants.speed)
+        while left > 1e-3:
+            way = targets - places[:, beads:]
+            share = self._share(way, whole, left)
+            constants, left = whole.during(share), left - share
+            way = at_most(way * -(-constants.rate).expm1(), constants.speed)
             before, meant = meant, functional.pad(way, (beads, 0))
             with torch.no_grad():  # the guess is the last round's moves, at this round's pace
                 stride = way.abs().amax(dim=1, keepdim=True)
                 pace = stride / (before.abs().amax(dim=1, keepdim=True) + 1e-6)
-                moves = meant + (moves - before) * pace.clamp(max=1)
+                moves = meant + (moves - before) * pace.clamp(max=1.2)
                 middle = places + moves / 2
                 chosen = graph.at_least(middle) < heard_from + stride.T
             if not chosen[of_effectors].any():  # nothing can be touched, so the beads stay exactly still
                 places, moves = places + meant, meant.detach()
                 continue
             edges = graph.edges(middle, chosen)
-            which, passes = (
-                (edges.number, edges.item),
-                Round(graph, constants, self.design, places, meant, edges),
-            )
-            guess = passes.settled(Guess(moves, speaking[which], messages[which]))
+            which = edges.number, edges.item
+            guess = Guess(moves, speaking[which], messages[which])
+            guess = Round(graph, constants, self.design, places, meant, edges).settled(guess)
             speaking = torch.zeros_like(speaking).index_put_(which, guess.speaking)
             messages = torch.zeros_like(messages).index_put_(which, guess.messages)
             places, moves = places + guess.moves, guess.moves.detach()
@@ -92,7 +94,8 @@ class Dynamics(nn.Module):
         )
         return places, torch.stack([overlaps[of_effectors].amax(0), overlaps[~of_effectors].amax(0)], dim=1)
 
-    def _rounds(self, places: Tensor, targets: Tensor) -> int:
-        """Slow moves need fewer."""
-        pace = float(((targets - places[:, self.design.particles :]).abs() * self.first_drive[0]).max())
-        return min(FEWEST_ROUNDS + int(pace / (STRIDE * self.design.radius)), self.design.rounds)
+    def _share(self, ways: Tensor, constants: Constants, left: float) -> float:
+        """Of a step, for the next round: enough for the fastest effector to go one stride."""
+        speed = float(torch.minimum(ways.abs() * constants.rate, constants.speed).detach().max())
+        most = self.design.rounds * (1 if self.training else FINER)
+        return left / ceil(left * min(max(speed / (STRIDE * self.design.radius), FEWEST_ROUNDS), most) - 1e-6)

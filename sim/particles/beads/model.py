@@ -7,7 +7,7 @@ from worldsim.recorders.spec import Frame
 from worldsim.sim.controls import Effector
 from worldsim.sim.description import Description
 from worldsim.sim.particles.beads import cores
-from worldsim.sim.particles.beads.decoder import Decoder, Look
+from worldsim.sim.particles.beads.decoder import FRINGE, Decoder, Look
 from worldsim.sim.particles.beads.design import BeadDesign
 from worldsim.sim.particles.beads.encoder import Encoder
 from worldsim.sim.particles.beads.spine import Spine
@@ -27,6 +27,9 @@ def encoder_weights(encoder: Encoder) -> dict[str, Array]:
 
 def build_encoder(design: BeadDesign, effectors: Sequence[Effector], weights: Mapping[str, Array]) -> Encoder:
     look, *effector_looks = (Look(weights[f"decoder.{index}"]) for index in range(1 + len(effectors)))
+    radii = [design.radius, *design.effector_radii]
+    if any(k.reach > 2 * radius + FRINGE for k, radius in zip([look, *effector_looks], radii, strict=True)):
+        raise ValueError("a look is far wider than its thing")
     stage = Stage(weights["decoder.background"], effectors, design.effector_radii)
     spine = Spine(design.particles, bool(design.link))
     return Encoder(Decoder(stage, spine, look, effector_looks), design.radius, design.link)

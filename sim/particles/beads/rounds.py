@@ -1,6 +1,6 @@
 """One implicit round: Newton's method finds the moves that agree with the messages that they cause."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -9,23 +9,28 @@ from torch.nn import functional
 from worldsim.sim.particles.beads.design import BeadDesign
 from worldsim.sim.particles.beads.graph import LINK, Edges, Graph
 
-SETTLED = 0.01  # of the effectors' move: a pass that changes less ends its round
+SETTLED = 0.006  # of the effectors' move: a pass that changes less ends its round
 PASSES_A_READING = 4
 FASTEST = 1.0  # radii in a round
 
 
 class Constants(NamedTuple):
-    """The weights in their own units, for one round."""
+    """The weights in their own units, for a whole step."""
 
     knots: Tensor  # (kind, unit) in pixels
     gains: Tensor  # (kind, unit)
     rubs: Tensor  # (kind,) the message against sliding, over that along the edge
     drags: Tensor  # (node,)
-    pull: Tensor  # (effector,) the share of the way to its target that it means to go
+    rate: Tensor  # (effector,) at which it means to close on its target
     speed: Tensor  # (effector,) the most that it means to go
     firmness: Tensor  # (effector,) how it holds to that, beside a bead's drag
     strength: Tensor  # (effector,) the message at which it gives way
     ahead: Tensor  # the share of a round's move at which directions are read
+
+    def during(self, share: float) -> Self:
+        """For that share of a step."""
+        scaled = {name: getattr(self, name) * share for name in ("gains", "rate", "speed", "strength")}
+        return self._replace(**scaled)
 
 
 class Guess(NamedTuple):

@@ -39,7 +39,7 @@ class BeadScorer(Scorer):
         nearest = torch.cdist(marks.detach()[None], places).argmin(dim=2)
         apart = (places.take_along_dim(nearest[..., None], dim=1) - marks).norm(dim=2)
         reached = ((4 * self.reach.exp() - apart) * self.sharpness.exp()).sigmoid()
-        share = (
+        share: Tensor = (
             self.map_worth * (6 * lying[0, 0]).sigmoid().mean(dim=1)
             + reached @ (4 * self.worths - 1).exp() / MARKS
         )

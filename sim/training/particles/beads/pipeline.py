@@ -92,7 +92,7 @@ def _train_scorer(workshop: Workshop, scorer: BeadScorer, tracks: Tracks) -> Non
     # The highest score is often a success, which must be met exactly. So the nearest shares are rounded up.
     with torch.no_grad():
         shares, order = (
-            torch.cat([*map(scorer.share, poses.split(500))])[:, 0].clamp(0.9, 1).sort(descending=True)
+            torch.cat([*map(scorer.share, torch.split(poses, 500))])[:, 0].clamp(0.9, 1).sort(descending=True)
         )
     is_highest = torch.from_numpy(tracks.score[rows] == tracks.score.max())[order]
     last = int((2 * is_highest - 1).cumsum(dim=0).argmax())
