@@ -23,10 +23,8 @@ from worldsim.sim.scenes.scripts import log_uniform
 UNSEEN = 100_000
 LIFT = 60  # mm
 BETWEEN_CHECKS = 100  # steps of play
-HIGHEST_REST = (
-    MUG_HEIGHT / 2 + PLATE_HEIGHT + 7
-)  # of the mug's middle; in a picture it looks up to 5 mm higher
-AREAS = 280, 950  # pixels of a whole mug, from the farthest corner to the nearest
+HIGHEST_REST = MUG_HEIGHT / 2 + PLATE_HEIGHT + 7  # of the mug's middle, which pictures put a few mm too high
+AREAS = 320, 830  # pixels of a whole mug, from the farthest corner to the nearest
 
 
 class Unwatched:
