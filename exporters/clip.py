@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple, Self
 
 from worldsim.recorders import Episode, Origin, Spec
+from worldsim.recorders.files import storable
 from worldsim.recorders.framing import Reframer
 from worldsim.recorders.spec import Frame, Vector
 
@@ -32,7 +33,7 @@ class Clip:
         def table() -> Table:
             return Table(episode.read("state"), episode.read("action"), episode.read("score"))
 
-        source = episode.origin.source or f"{episode.path.parents[1].name}/{episode.id}"
+        source = episode.origin.source or f"{storable(episode.path.parents[1].name)}/{episode.id}"
         origin = episode.origin.model_copy(update={"source": source})
         return cls(len(episode), table, episode.frames, episode.task, episode.success, origin)
 

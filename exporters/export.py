@@ -15,7 +15,7 @@ from worldsim.exporters.staging import draft_folder, numbered_place, sync_tree
 from worldsim.exporters.workers import Workers
 from worldsim.recorders import Dataset, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
-from worldsim.recorders.files import is_vacant, read_record, sync, visible_entries, write_record
+from worldsim.recorders.files import LITTER, is_vacant, read_record, sync, write_record
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.home import DATASET_FILE, home, recall, typed_path
 from worldsim.recorders.video import CODECS
@@ -117,7 +117,7 @@ def _require_room(path: Path, overwrite: bool) -> None:
         raise WorldsimError(f"{file} is a file, not a folder. Choose another --output.")
     if not path.exists():
         return
-    vacant = is_vacant(path) and not _hidden(path)
+    vacant = is_vacant(path) and not _inventory(path)
     if not vacant and not (path / MANIFEST_FILE).is_file():
         raise WorldsimError(f"{path} holds something other than an export. Choose another --output.")
     if Path.cwd().is_relative_to(path) or os.path.ismount(path):  # it is swapped for a new folder
@@ -127,17 +127,17 @@ def _require_room(path: Path, overwrite: bool) -> None:
     if not overwrite:
         raise WorldsimError(f"{path} already holds an export. Add --overwrite, or choose another --output.")
     contents = read_record(path / MANIFEST_FILE, Manifest, LARGEST_MANIFEST).contents
-    if added := sorted({entry.name for entry in visible_entries(path) + _hidden(path)} - set(contents)):
+    if added := sorted(_inventory(path) - set(contents)):
         raise WorldsimError(f"{path} also holds {added[0]!r}, which is not part of the export. Move it away.")
 
 
-def _hidden(folder: Path) -> list[Path]:
-    """Hidden things that someone may miss, such as .git."""
-    return [entry for entry in folder.glob(".*") if entry.name != ".DS_Store"]
+def _inventory(folder: Path) -> set[str]:
+    """All that someone may miss, at any depth, and hidden things such as .git too."""
+    return {entry.relative_to(folder).as_posix() for entry in folder.rglob("*") if entry.name not in LITTER}
 
 
 def _write_manifest(reel: Reel, folder: Path) -> None:
-    contents = [MANIFEST_FILE, *(entry.name for entry in folder.iterdir())]
+    contents = {MANIFEST_FILE} | _inventory(folder)
     write_record(folder / MANIFEST_FILE, Manifest.of(reel.spec, reel.clips, contents))
 
 

@@ -21,7 +21,7 @@ class Entry(Record):
 class Manifest(Record):
     format: Literal["worldsim-export"] = "worldsim-export"
     version: Literal[1] = 1
-    contents: tuple[str, ...]  # the names in the export's folder, which --overwrite may replace
+    contents: tuple[str, ...]  # the paths in the export's folder, which --overwrite may replace
     spec: Spec
     episodes: tuple[Entry, ...]
 

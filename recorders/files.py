@@ -16,6 +16,7 @@ from worldsim.recorders.errors import WorldsimError, one_line
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+LITTER = ".DS_Store", "Thumbs.db", "desktop.ini"  # of file managers
 LARGEST_RECORD = 4_000_000  # bytes; the largest spec needs a tenth of it
 
 
@@ -65,6 +66,11 @@ def whole_file(path: Path, drafts: Path | None = None) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def storable(name: str) -> str:
+    """A file's name, less any bytes that are not UTF-8, which JSON cannot hold."""
+    return name.encode(errors="replace").decode()
+
+
 def write_record(path: Path, record: Record) -> None:
     with whole_file(path) as draft:
         draft.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
@@ -99,8 +105,7 @@ def require_disk(path: Path, needed: int, work: str, remedy: str) -> None:
 def visible_entries(folder: Path) -> list[Path]:
     """A folder's content in name order, less what file managers and killed writers leave behind."""
     names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (sorting paths is slow)
-    litter = ("Thumbs.db", "desktop.ini")
-    return [folder / name for name in sorted(names) if not name.startswith(".") and name not in litter]
+    return [folder / name for name in sorted(names) if not name.startswith(".") and name not in LITTER]
 
 
 def is_vacant(path: Path) -> bool:

@@ -11,7 +11,7 @@ from accelerate import Accelerator
 
 from worldsim.recorders import Dataset, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
-from worldsim.recorders.files import write_record
+from worldsim.recorders.files import storable, write_record
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.home import typed_path
 from worldsim.sim.accelerator import best_device, has_bf16
@@ -91,7 +91,7 @@ def train_world(
         if trained is None:
             return None
         recipe = Recipe(
-            dataset=play.dataset.path.name,
+            dataset=storable(play.dataset.path.name),
             episodes=trained.episodes,
             steps=trained.steps,
             minutes=round(workshop.spent / 60, 1) if steps else seconds / 60,

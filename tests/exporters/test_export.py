@@ -71,7 +71,7 @@ def test_only_an_untouched_export_is_replaced_and_only_when_asked(tmp_path):
     export_dataset(dataset, "lerobot", output)
     with pytest.raises(WorldsimError, match="Add --overwrite"):
         export_dataset(dataset, "hdf5", output)
-    for added in ("checkpoints", ".git"):
+    for added in ("checkpoints", ".git", "meta/my notes"):
         (output / added).mkdir()
         with pytest.raises(WorldsimError, match=f"also holds '{added}'"):
             export_dataset(dataset, "hdf5", output, overwrite=True)
@@ -82,6 +82,13 @@ def test_only_an_untouched_export_is_replaced_and_only_when_asked(tmp_path):
         "episode_1.hdf5",
         "worldsim.json",
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_dataset_whose_name_is_not_utf_8_is_exported(tmp_path):
+    folder = painted.record("demos", [3]).path.rename(tmp_path / "caf\udce9")
+    export_dataset(folder, "hdf5", tmp_path / "out")
+    assert '"source": "caf?/' in (tmp_path / "out" / "worldsim.json").read_text()
 
 
 def test_overwrite_spares_datasets_and_other_files(tmp_path):

@@ -10,7 +10,7 @@ from worldsim.recorders.spec import Frame
 from worldsim.sim.controls import Effector
 from worldsim.sim.particles.beads import cores
 from worldsim.sim.particles.beads.decoder import FRINGE, RINGS, Decoder, Look
-from worldsim.sim.particles.beads.design import LARGEST_RADIUS
+from worldsim.sim.particles.beads.design import FEWEST_BEADS, LARGEST_RADIUS
 from worldsim.sim.particles.beads.encoder import Encoder
 from worldsim.sim.particles.beads.spine import Near, Spine, nearest
 from worldsim.sim.particles.design import MOST_PARTICLES
@@ -95,7 +95,7 @@ def _first_encoder(
     look = Look.learn(radius, *(np.concatenate(part).astype(np.float32) for part in (distances, under, seen)))
     bare = Decoder(stage, Spine(1, False), look, [])
     looks = _effector_looks(bare, [(*pair, np.full(1, -99j)) for pair in zip(frames, states, strict=True)])
-    return Encoder(Decoder(stage, Spine(3, linked), look, looks), _radius(look), 0.0)
+    return Encoder(Decoder(stage, Spine(FEWEST_BEADS, linked), look, looks), _radius(look), 0.0)
 
 
 def _radius(look: Look) -> float:
@@ -105,8 +105,10 @@ def _radius(look: Look) -> float:
 
 def _with_count(encoder: Encoder, count: int) -> Encoder:
     linked = encoder.decoder.spine.linked
-    if not 1 + 2 * linked <= count <= MOST_PARTICLES:
-        raise WorldsimError(f"These pictures show about {count} beads, and the limit is {MOST_PARTICLES}.")
+    if not FEWEST_BEADS <= count <= MOST_PARTICLES:
+        raise WorldsimError(
+            f"These pictures show about {count} beads, and not {FEWEST_BEADS} to {MOST_PARTICLES}. {NEEDS}"
+        )
     return replace(encoder, decoder=replace(encoder.decoder, spine=Spine(count, linked)))
 
 
@@ -131,7 +133,7 @@ def _best_count(encoder: Encoder, frames: Frame, states: Array) -> Encoder:
         return float(np.sort(errors)[:-3].mean())  # a few may be traced wrongly
 
     guess = encoder.decoder.spine.count
-    counts = np.unique(np.linspace(0.75 * guess, 1.1 * guess, 12).round().clip(3, MOST_PARTICLES))
+    counts = np.unique(np.linspace(0.75 * guess, 1.1 * guess, 12).round().clip(FEWEST_BEADS, MOST_PARTICLES))
     rivals = [_with_count(encoder, int(count)) for count in counts]
     errors = np.array([error(rival) for rival in rivals])
     return rivals[int(np.argmax(errors <= 1.02 * errors.min()))]
