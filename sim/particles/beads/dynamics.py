@@ -19,6 +19,7 @@ UNITS = 2  # for each kind: ReLUs of the length, which speak below their knots. 
 NEAR = 1.2  # pixels from a knot, within which an edge is listened to
 FEWEST_ROUNDS, STRIDE = 3, 0.3  # radii that an effector goes in a round
 FINER = 2  # play may take this many times the rounds of training: the weights suit any number
+DEEP = 0.5  # radii of overlap
 MOST_GAIN = log(2e5)  # float32 cannot solve for more
 
 
@@ -58,6 +59,12 @@ class Dynamics(nn.Module):
 
         Also gives (batch, 2): the deepest overlaps at the end, with an effector and without.
         """
+        places, overlaps = self._advance(places, targets, settling=False)
+        if overlaps.max() > DEEP * self.design.radius:  # a bead was squeezed out in the very last round
+            return self._advance(places, places[:, self.design.particles :], settling=True)
+        return places, overlaps
+
+    def _advance(self, places: Tensor, targets: Tensor, settling: bool) -> tuple[Tensor, Tensor]:
         graph, beads, left = self.graph, self.design.particles, 1.0
         whole, of_effectors = self.constants(), graph.nodes[:, 0] >= beads
         knots = whole.knots.detach()[graph.kinds]
@@ -77,7 +84,7 @@ class Dynamics(nn.Module):
                 moves = meant + (moves - before) * pace.clamp(max=1.2)
                 middle = places + moves / 2
                 chosen = graph.at_least(middle) < heard_from + stride.T
-            if not chosen[of_effectors].any():  # nothing can be touched, so the beads stay exactly still
+            if not settling and not chosen[of_effectors].any():  # untouched beads stay exactly still
                 places, moves = places + meant, meant.detach()
                 continue
             edges = graph.edges(middle, chosen)

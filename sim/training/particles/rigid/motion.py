@@ -15,7 +15,6 @@ ROWS = 768  # particles in a batch
 HORIZONS = ((0.5, 1), (1.0, 3))  # until this share of the time, roll out this many steps
 CONTEXT_NOISE = 0.08  # pixels
 STILL_ODDS, LONG_STRIDE = 0.5, 2.0  # a step is drawn by the first plus its pixels moved, up to the second
-WALL_ODDS = 3.0  # a push against a wall is rare, and the hardest to learn
 MOVED = 0.08  # pixels in a step: less is the encoder's own noise
 
 
@@ -34,31 +33,18 @@ def likely_walls(tracks: Tracks, shape: Shape) -> Array:
     return walls
 
 
-def _wall_gaps(poses: Array, shape: Shape, walls: Array) -> Array:
-    """(row,) pixels from the nearest particle to a wall."""
-    angles = np.linspace(0, 2 * np.pi, 361)
-    extents = (shape.outline * np.exp(1j * angles)[:, None]).real.max(axis=1)
-    turn, gaps = poses[..., 2] / shape.lever, []
-    for axis, side in np.ndindex(2, 2):
-        extent = np.interp(turn - np.pi * (1 - side + axis / 2), angles, extents, period=2 * np.pi)
-        gaps.append((2 * side - 1) * (walls[side, axis] - poses[..., axis]) - extent)
-    return np.asarray(np.min(gaps, axis=(0, 2)))
-
-
 class MotionLesson:
     """A loss for `optimise`."""
 
-    def __init__(self, dynamics: Dynamics, shape: Shape, tracks: Tracks) -> None:
+    def __init__(self, dynamics: Dynamics, tracks: Tracks) -> None:
         device = dynamics.walls.device
         self._dynamics = dynamics
         self._latents = torch.from_numpy(tracks.latents()).to(device)
         strides = np.linalg.norm(np.diff(tracks.poses, axis=0), axis=2).max(axis=1)
-        at_wall = _wall_gaps(tracks.poses, shape, dynamics.walls.detach().cpu().numpy()) < 0.3
         self._starts = {}
         for _, steps in HORIZONS:
             rows = tracks.runs(steps + 2)
             odds = STILL_ODDS + np.minimum(strides[rows + 1], LONG_STRIDE)  # rest is soon learned
-            odds *= np.where(at_wall[rows + 2] & (strides[rows + 1] > MOVED), WALL_ODDS, 1)
             self._starts[steps] = torch.from_numpy(rows), torch.from_numpy(np.cumsum(odds))
 
     def __call__(self, done: float) -> Tensor:

@@ -117,6 +117,6 @@ def _train_dynamics(workshop: Workshop, step: Step, shape: Shape, tracks: Tracks
     with torch.no_grad():
         dynamics.response.copy_(torch.from_numpy(robot_response(tracks)))
         dynamics.walls.copy_(torch.from_numpy(likely_walls(tracks, shape)))
-    lesson = MotionLesson(dynamics.to(workshop.crew.device), shape, tracks)
+    lesson = MotionLesson(dynamics.to(workshop.crew.device), tracks)
     workshop.teach("Dynamics", Course(dynamics, lesson, 0.003, seconds))
     dynamics.cpu()
