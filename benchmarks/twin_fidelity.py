@@ -117,7 +117,7 @@ def animate(world, scene, path):
         for step, (ours, _) in zip(steps[1:], replayed(world, steps), strict=True):
             theirs = picture(step.observation)
             frames.append(np.hstack([theirs, np.full((len(theirs), 4, 3), 255, np.uint8), picture(ours)]))
-    palette = Image.fromarray(np.vstack(frames[::10])).quantize(255)
+    palette = Image.fromarray(np.vstack(frames[::10])).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=3)
     first, *rest = (Image.fromarray(f).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames)
     first.save(path, save_all=True, append_images=rest, duration=100, loop=0)
 

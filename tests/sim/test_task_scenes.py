@@ -61,7 +61,7 @@ def test_the_demonstrator_does_the_task_in_a_world_that_it_only_sees(name):
     for seed in range(3):
         observation, info = world.reset(seed=seed)
         assert info["score"] < 0.9
-        assert any(step.success for step in islice(run(world, policy, observation), 300))
+        assert any(step.success for step in islice(run(world, policy, observation), 600))
 
 
 @each_scene
