@@ -10,7 +10,7 @@ from worldsim.recorders import Dataset, Dimension, Episode, Spec, WorldsimError
 from worldsim.recorders.framing import Framing, robot_settings
 from worldsim.recorders.selection import select_episodes
 from worldsim.recorders.spec import Frame, Vector
-from worldsim.sim.evaluation.pixels import things
+from worldsim.sim.particles.sight import things
 
 BACKGROUND_FRAMES = 99
 MOST_MOVING = 0.5  # where more of the picture stands out, the camera has no background

@@ -10,9 +10,9 @@ from matplotlib.ticker import MaxNLocator
 
 from worldsim.recorders.files import whole_file
 from worldsim.recorders.spec import Frame
-from worldsim.sim.evaluation.pixels import things
 from worldsim.sim.evaluation.replay import Film
 from worldsim.sim.evaluation.results import METRICS, CameraResults
+from worldsim.sim.particles.sight import things
 
 LINES = {
     "world": ("world", "#1f6fd0", "-"),

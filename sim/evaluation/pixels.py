@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from worldsim.recorders.spec import Frame
-from worldsim.sim.particles.sight import Array, foreground
+from worldsim.sim.particles.sight import Array
 
 LEAST_MSE = 0.1 / 255**2  # so that equal pictures get a PSNR that can be averaged: 58.1 dB
 SSIM_WINDOW, SSIM_SIGMA, SSIM_C1, SSIM_C2 = 11, 1.5, (0.01 * 255) ** 2, (0.03 * 255) ** 2
@@ -43,11 +43,6 @@ def uiqi(first: Frame, second: Frame) -> float:
     # Sums of whole numbers over 64 are exact in float64, so a flat window's variance is exactly 0.
     agreement, level, covariance, variance = _moments(first, second, mean)
     return _mean_inside(_ratio(agreement, level) * _ratio(covariance, variance), UIQI_WINDOW)
-
-
-def things(frame: Frame, background: Frame) -> Array:
-    """The mask of what stands out from a fixed camera's usual picture."""
-    return foreground(frame, background) > 0.5
 
 
 def overlap(first: Array, second: Array) -> float:

@@ -9,8 +9,8 @@ import numpy as np
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame, Vector
 from worldsim.sim.evaluation.footage import Truth
-from worldsim.sim.evaluation.pixels import mse, overlap, psnr, ssim, things, uiqi
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.evaluation.pixels import mse, overlap, psnr, ssim, uiqi
+from worldsim.sim.particles.sight import Array, things
 from worldsim.sim.world import World
 
 # What is compared with the truth: the world, the first frame kept for ever, or the world on shuffled actions.

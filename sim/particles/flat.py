@@ -7,7 +7,7 @@ import numpy as np
 
 from worldsim.recorders.spec import Frame
 from worldsim.sim.controls import Effector, effector_pixels
-from worldsim.sim.particles.sight import Array, Footprints, as_complex, foreground, pixel_centres
+from worldsim.sim.particles.sight import Array, Footprints, as_complex, foreground, pixel_centres, things
 
 HIDDEN_MARGIN = 1.2  # pixels round an effector, for its blurred edge
 
@@ -27,14 +27,11 @@ class Stage:
         centres = pixel_centres(*self.background.shape[:2])
         return ~self.footprints(states).hide(centres.reshape(1, -1)).reshape(-1, *centres.shape)
 
-    def things(self, frames: Frame) -> Array:
-        return np.asarray(foreground(frames, self.background) > 0.5)
-
     def objects(self, frames: Frame, states: Array) -> Array:
-        return np.asarray(self.things(frames) & self.shown(states))
+        return np.asarray(things(frames, self.background) & self.shown(states))
 
     def painted_share(self, frame: Frame, painted: Frame) -> float:
         """Of the things in either picture, the share on which they agree."""
         wrong = foreground(frame, painted)
-        things = foreground(np.stack([frame, painted]), self.background).max(axis=0)
-        return 1 - float(wrong.sum() / max(np.maximum(things, wrong).sum(), 1))
+        either = foreground(np.stack([frame, painted]), self.background).max(axis=0)
+        return 1 - float(wrong.sum() / max(np.maximum(either, wrong).sum(), 1))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 Sizes = TypeVar("Sizes", bound=Design)
+Module = TypeVar("Module", bound="nn.Module")
 
 
 class Track(NamedTuple):
@@ -30,6 +31,10 @@ def pack(poses: Array, state: Array, action: Array) -> Array:
     return np.concatenate([poses.reshape(*poses.shape[:-2], -1), state, action], axis=-1, dtype=np.float32)
 
 
+def weights_of(part: str, module: "nn.Module") -> dict[str, Array]:
+    return {f"{part}.{name}": value.numpy() for name, value in module.state_dict().items()}
+
+
 class ParticleModel(ABC, Generic[Sizes]):
     compiled = True  # whether its network can be exported to ONNX
 
@@ -40,11 +45,15 @@ class ParticleModel(ABC, Generic[Sizes]):
 
     def network(self) -> "nn.Module":
         """The step network, with the weights whose names begin with `step.`."""
+        return self._filled("step", self._untrained())
+
+    def _filled(self, part: str, module: Module) -> Module:
         import torch
 
-        step = self._untrained()
-        step.load_state_dict({name: torch.tensor(self.weights[f"step.{name}"]) for name in step.state_dict()})
-        return step.eval().requires_grad_(False)
+        module.load_state_dict(
+            {name: torch.tensor(self.weights[f"{part}.{name}"]) for name in module.state_dict()}
+        )
+        return module.eval().requires_grad_(False)
 
     @abstractmethod
     def _untrained(self) -> "nn.Module":

@@ -20,6 +20,11 @@ def foreground(frames: Frame, background: Frame) -> Array:
     return np.asarray(_RAMP.take(np.maximum(np.maximum(change[..., 0], change[..., 1]), change[..., 2])))
 
 
+def things(frame: Frame, background: Frame) -> Array:
+    """The mask of what stands out from a fixed camera's usual picture."""
+    return foreground(frame, background) > 0.5
+
+
 def as_complex(pairs: Array) -> Array:
     return np.asarray(pairs[..., 0] + 1j * pairs[..., 1], np.complex64)
 

@@ -9,7 +9,7 @@ from scipy import linalg
 from worldsim.recorders.spec import Frame
 from worldsim.sim.particles.beads import cores
 from worldsim.sim.particles.beads.decoder import Decoder, over
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.particles.sight import Array, things
 
 TOLERANCE = 40.0  # levels, beyond which a pixel's error counts less and less
 DAMPING, BONDS = 2e2, 3e5  # beside a pixel's weight, which is its squared slope in levels
@@ -28,7 +28,7 @@ class Encoder:
 
     def cores(self, frame: Frame, state: Array) -> Array:
         stage = self.decoder.stage
-        inside = cores.depths(stage.things(frame)) > (1 - cores.CORE) * self.radius - 0.4
+        inside = cores.depths(things(frame, stage.background)) > (1 - cores.CORE) * self.radius - 0.4
         for radius, (_, near) in zip(stage.effector_radii, self.decoder.effectors(state), strict=True):
             inside.flat[near.pixel[np.abs(near.offset) < radius + 0.5]] = False
         inside[inside] = self._core_colours[tuple(frame[inside].T // cores.LEVELS)]

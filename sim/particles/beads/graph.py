@@ -46,8 +46,8 @@ class Graph(nn.Module):
 
     def __init__(self, design: BeadDesign, height: int, width: int) -> None:
         super().__init__()
-        self.beads, effectors = design.particles, len(design.effector_radii)
-        self.size = self.beads + effectors
+        effectors = len(design.effector_radii)
+        self.size = design.particles + effectors
         between, bordered = _groups(design)
         groups = between + bordered
         self.kind_count, self.pairs = len(groups), sum(map(len, between))

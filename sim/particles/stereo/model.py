@@ -89,12 +89,6 @@ class StereoModel(ParticleModel[StereoDesign]):
         return fastest_backend(network, example, digest.hexdigest())
 
     def _painter(self) -> "Painter":
-        import torch
-
         from worldsim.sim.particles.stereo.painter import Painter
 
-        painter = Painter(self.design, self.description.spec)
-        painter.load_state_dict(
-            {name: torch.tensor(self.weights[f"painter.{name}"]) for name in painter.state_dict()}
-        )
-        return painter.requires_grad_(False)
+        return self._filled("painter", Painter(self.design, self.description.spec))

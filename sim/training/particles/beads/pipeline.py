@@ -15,7 +15,7 @@ from worldsim.sim.particles.beads.encoder import Encoder
 from worldsim.sim.particles.beads.model import BeadModel, build_encoder, encoder_weights
 from worldsim.sim.particles.beads.scorer import MARKS, BeadScorer
 from worldsim.sim.particles.beads.step import Step
-from worldsim.sim.particles.model import Track
+from worldsim.sim.particles.model import Track, weights_of
 from worldsim.sim.particles.sight import as_pairs
 from worldsim.sim.training.optimise import Course
 from worldsim.sim.training.particles import stages
@@ -55,7 +55,7 @@ def train(workshop: Workshop, play: Play) -> Taught:
     _train_scorer(workshop, step.scorer, seen)
     lesson, for_scorecard = MotionLesson(step.dynamics, seen, description), min(0.25 * workshop.seconds, 45)
     workshop.teach("Dynamics", Course(step.dynamics, lesson, 0.02, workshop.left - for_scorecard))
-    weights = encoder_weights(encoder) | {f"step.{name}": t.numpy() for name, t in step.state_dict().items()}
+    weights = encoder_weights(encoder) | weights_of("step", step)
     weights["starts"] = stages.starts(step.eval(), tracks)
     return Taught(BeadModel(description, found.design, weights), seen, held_out)
 

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 from worldsim.sim.controls import Effector
 from worldsim.sim.description import Description
 from worldsim.sim.learned.folder import write_arrays
-from worldsim.sim.particles.model import Track
+from worldsim.sim.particles.model import Track, weights_of
 from worldsim.sim.particles.rigid.design import RigidDesign
 from worldsim.sim.particles.rigid.discovery import learn_encoder
 from worldsim.sim.particles.rigid.encoder import Encoder
@@ -58,7 +58,7 @@ def train(workshop: Workshop, play: Play) -> Taught:
     _train_scorer(workshop, step, seen)
     for_scorecard = min(0.25 * workshop.seconds, 8 + count)
     _train_dynamics(workshop, step, encoder.shape, seen, workshop.left - for_scorecard)
-    weights |= {f"step.{name}": value.numpy() for name, value in step.state_dict().items()}
+    weights |= weights_of("step", step)
     weights |= {"encoder.background": encoder.background, "encoder.shape": encoder.shape.distances}
     weights["starts"] = stages.starts(step, tracks)
     return Taught(RigidModel(description, design, weights), seen, held_out)

@@ -5,12 +5,12 @@ from itertools import islice
 import numpy as np
 import torch
 from safetensors.numpy import load_file
-from torch import Tensor, nn
+from torch import Tensor
 
 from worldsim.recorders import Spec, WorldsimError
 from worldsim.sim.description import Description
 from worldsim.sim.learned.folder import write_arrays
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.particles.model import weights_of
 from worldsim.sim.particles.stereo import rig
 from worldsim.sim.particles.stereo.design import StereoDesign, misfit
 from worldsim.sim.particles.stereo.model import StereoModel
@@ -70,7 +70,7 @@ def train(workshop: Workshop, play: Play) -> Taught:
     step = Step(design, len(play.spec.state))
     prepare(step.dynamics, seen, painter.solid, found.to_space)
     _train_step(workshop, step, seen)
-    weights = _arrays("step", step) | _arrays("painter", painter)
+    weights = weights_of("step", step) | weights_of("painter", painter)
     weights |= {"encoder.palette": found.palette, "encoder.to_glow": found.to_glow}
     weights["encoder.doubt"] = np.array(np.median(seen.fit) - DOUBT / 2)
     weights["starts"] = stages.starts(step, tracks)
@@ -171,7 +171,3 @@ def _train_step(workshop: Workshop, step: Step, tracks: Tracks) -> None:
         "Dynamics", Course(step.dynamics, lesson, 0.004, workshop.left - for_score - for_scorecard)
     )
     workshop.teach("Score", Course(step.scorer, ScoreLesson(step.eval(), tracks), 0.005, for_score))
-
-
-def _arrays(part: str, module: nn.Module) -> dict[str, Array]:
-    return {f"{part}.{name}": value.numpy() for name, value in module.state_dict().items()}
