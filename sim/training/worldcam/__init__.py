@@ -1,0 +1,1 @@
+"""Training a pose-conditioned DiT from a dataset with poses."""
