@@ -4,6 +4,7 @@ from typer import Context
 
 from worldsim.app.commands.datasets import datasets
 from worldsim.app.commands.doctor import doctor
+from worldsim.app.commands.eval_policy import eval_policy
 from worldsim.app.commands.eval_world import eval_world
 from worldsim.app.commands.gui import gui
 from worldsim.app.commands.import_data import import_data
@@ -20,6 +21,7 @@ app.command("import")(import_data)
 app.command()(rollout)
 app.command()(train)
 app.command("eval-world")(eval_world)
+app.command("eval-policy")(eval_policy)
 app.command()(worlds)
 app.command()(doctor)
 
@@ -33,7 +35,7 @@ def export() -> None:
 @app.callback(invoke_without_command=True)
 def open_window(context: Context) -> None:
     if context.invoked_subcommand is None:
-        gui()
+        gui(context)
 
 
 def main() -> None:

@@ -2,10 +2,14 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
+
+from worldsim.app.commands import policy_options as shared
+from worldsim.recorders.framing import CropOption, SizeOption
 
 
 def gui(
+    context: Context,
     world: Annotated[
         str | None,
         Argument(
@@ -16,19 +20,40 @@ def gui(
     dataset: Annotated[
         str | None, Option(help="The dataset to record into: a name or a path. By default, the world's last.")
     ] = None,
+    review: Annotated[
+        str | None, Option(metavar="DATASET", help="Open on Review, with this dataset. Takes go elsewhere.")
+    ] = None,
+    policy: Annotated[str | None, Option(help=f"It drives until you take over: {shared.POLICY_HELP}")] = None,
+    policy_python: shared.PolicyPython = None,
+    execute: shared.Execute = None,
+    history: shared.History = None,
+    keys: shared.Keys = None,
+    crop: CropOption = None,
+    size: SizeOption = None,
+    channels_first: shared.ChannelsFirst = False,
+    task: shared.Task = None,
+    timeout: shared.Timeout = shared.TIMEOUT,
 ) -> None:
     """Open the window, to drive a world and record, review and export takes.
 
     \b
-    Example:
+    Examples:
       worldsim gui pusht --dataset first-tries
+      worldsim gui pusht --policy ws://localhost:8000 --dataset corrections
     """
     from worldsim.app.screen import has_screen, why_no_window
     from worldsim.app.settings import world_to_open
-    from worldsim.recorders import WorldsimError
+    from worldsim.recorders import Dataset, WorldsimError
 
     world = world_to_open(world)
+    source = None if policy is None else shared.policy_source(policy, context.params)
+    reviewed = None if review is None else Dataset(review).path
     if not has_screen():
+        if source or reviewed:
+            instead = (
+                "`worldsim rollout` records a policy" if source else "`worldsim datasets` labels episodes"
+            )
+            raise WorldsimError(f"There is no screen for the window. {instead} without one.")
         from worldsim.app.headless import demonstrate
 
         demonstrate(world, dataset)
@@ -36,9 +61,11 @@ def gui(
 
     from worldsim.app.teleop.session import Session
 
-    with Session(world, dataset) as session:  # first, so that the world loads while Qt does
+    with Session(world, dataset, policy=source) as session:  # first, so that the world loads while Qt does
+        session.browse(reviewed)
+        session.task = task or ""
         try:
             from worldsim.app.widgets.launch import run_window, start_qt
         except ImportError as error:
             raise WorldsimError(why_no_window(error)) from error
-        run_window(start_qt(), session)
+        run_window(start_qt(), session, "Review" if reviewed else "Record")

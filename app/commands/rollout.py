@@ -1,41 +1,84 @@
 """`worldsim rollout`"""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from worldsim.recorders.console import progress_bars
+from worldsim.app.commands import policy_options as shared
+from worldsim.recorders.console import printable, progress_bars
+from worldsim.recorders.errors import WorldsimError
+from worldsim.recorders.framing import CropOption, SizeOption
+
+MOST_NAMED = 5  # faults; --json has them all
 
 
 def rollout(
+    context: Context,
     world: Annotated[
         str, Argument(help="A shipped world, a scene such as physics:pusht, a folder, or hf://owner/name.")
     ],
     dataset: Annotated[str, Option(help="The dataset to add to: a name or a path.")],
-    policy: Annotated[str, Option(help="play, or a scene's demonstrator.")] = "play",
+    policy: Annotated[str, Option(help=shared.POLICY_HELP)] = "play",
     episodes: Annotated[int, Option(min=1, max=1_000_000)] = 10,
     steps: Annotated[int, Option(min=1, max=1_000_000, help="The length of each episode.")] = 200,
     seed: Annotated[
         int | None,
         Option(min=0, max=2**62, help="The first episode's seed. By default, the dataset's next unused one."),
     ] = None,
+    until_success: Annotated[
+        bool, Option("--until-success", help="End an episode as soon as the task is done.")
+    ] = False,
+    policy_python: shared.PolicyPython = None,
+    execute: shared.Execute = None,
+    history: shared.History = None,
+    keys: shared.Keys = None,
+    crop: CropOption = None,
+    size: SizeOption = None,
+    channels_first: shared.ChannelsFirst = False,
+    task: shared.Task = None,
+    timeout: shared.Timeout = shared.TIMEOUT,
+    workers: shared.WorkerCount = None,
+    ray: shared.RayAddress = None,
+    worker_gpus: shared.WorkerGpus = 0,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Record a scripted policy in a world.
+    """Record a script or a policy in a world.
 
     \b
-    Example:
+    Examples:
       worldsim rollout physics:pusht --policy play --episodes 100 --steps 250 --dataset play
+      worldsim rollout pusht --policy my_policy:act --until-success --workers 4 --dataset tries
     """
     from worldsim.sim import make_env
-    from worldsim.sim.rollout import record_rollouts
+    from worldsim.sim.policies.faults import Fault
+    from worldsim.sim.rollout import Workers, record_rollouts
 
-    with progress_bars() as progress:
-        path, successes = record_rollouts(make_env(world), policy, dataset, episodes, steps, seed, progress)
-    if as_json:
-        print(
-            json.dumps({"dataset": str(path), "episodes": episodes, "steps": steps, "successes": successes})
+    source = shared.policy_source(policy, context.params)
+    faults: dict[int, Fault] = {}
+    with redirect_stdout(sys.stderr), progress_bars() as progress:  # a policy may print
+        path, successes = record_rollouts(
+            make_env(world),
+            source,
+            dataset,
+            episodes,
+            steps,
+            seed,
+            progress,
+            until_success=until_success,
+            workers=Workers(workers, ray, worker_gpus),
+            on_fault=faults.__setitem__,
         )
-    else:
-        print(f"Recorded {episodes} episodes of {steps} steps into {path}")
+    if not (kept := episodes - len(faults)):
+        raise WorldsimError(f"No episode was recorded. {faults[min(faults)].reason}")
+    if as_json:
+        listed = [{"seed": seed, **fault.model_dump()} for seed, fault in faults.items()]
+        counts = {"episodes": kept, "steps": steps, "successes": successes, "faults": listed}
+        print(json.dumps({"dataset": str(path), **counts}))
+        return
+    lines = [f"Recorded {kept} episodes of {'up to ' * until_success}{steps} steps into {path}"]
+    lines += [f"Left out, because the policy failed in them: {len(faults)}."] * bool(faults)
+    lines += [f"  Seed {seed}: {fault.reason}" for seed, fault in faults.items()][:MOST_NAMED]
+    print("\n".join(map(printable, lines)))

@@ -34,6 +34,7 @@ class Tracks(NamedTuple):
     actions: Vector
     scores: Vector
     alarms: NDArray[Any]
+    drivers: list[str]
 
 
 def key_of(episode: Episode) -> Key:
@@ -41,7 +42,7 @@ def key_of(episode: Episode) -> Key:
 
 
 def read_tracks(episode: Episode) -> Tracks:
-    return Tracks(episode.read("action"), episode.read("score"), episode.read("alarm"))
+    return Tracks(episode.read("action"), episode.read("score"), episode.read("alarm"), episode.drivers())
 
 
 def read_frames(episode: Episode, row: int) -> list[Frame]:

@@ -5,9 +5,20 @@ from typing import NamedTuple
 
 from worldsim.app.process import Died, Link, Process, Refused, Wake
 from worldsim.app.teleop.run import Run
-from worldsim.app.teleop.worker import Began, Opened, Reset, Step, Stepped, serve_world
+from worldsim.app.teleop.worker import (
+    Began,
+    Drive,
+    Dropped,
+    Opened,
+    Reset,
+    Step,
+    Stepped,
+    Thinking,
+    serve_world,
+)
 from worldsim.recorders.spec import Vector
 from worldsim.sim import make_env
+from worldsim.sim.policies import PolicySource
 
 Connect = Callable[[str, Wake], Link]
 
@@ -22,6 +33,9 @@ class Failed(NamedTuple):
     reason: str
 
 
+Event = Opened | Began | Stepped | Thinking | Dropped | Refused | Failed
+
+
 class Player:
     def __init__(self, name: str, connect: Connect, wake: Wake, seed: int | None = None) -> None:
         self.name = name
@@ -30,7 +44,7 @@ class Player:
         self.run: Run | None = None
         self.failure: str | None = None
         self._reset: Reset | None = Reset(seed)  # asked for, and not yet answered
-        self._sent: Reset | Step | None = None
+        self._sent: Reset | Step | Drive | None = None
         self._redrawing = False
 
     @property
@@ -53,7 +67,11 @@ class Player:
         assert self.run is not None
         self._send(Step(len(self.run), action))
 
-    def poll(self) -> list[Opened | Began | Stepped | Refused | Failed]:
+    def drive(self, policy: PolicySource) -> None:
+        assert self.run is not None and self.run.present is not None
+        self._send(Drive(len(self.run), self.run.present.observation, policy))
+
+    def poll(self) -> list[Event]:
         """What has come back and still matters. The caller adds a step to the run, once it is recorded."""
         return [event for message in self.link.receive() if (event := self._accept(message)) is not None]
 
@@ -66,11 +84,11 @@ class Player:
         elif self.run is not None and self.run.present is None:
             self._send(Step(len(self.run) - 1, self.run.actions[-1]), redrawing=True)
 
-    def _send(self, request: Reset | Step, redrawing: bool = False) -> None:
+    def _send(self, request: Reset | Step | Drive, redrawing: bool = False) -> None:
         self._sent, self._redrawing = request, redrawing
         self.link.send(request)
 
-    def _accept(self, message: object) -> Opened | Began | Stepped | Refused | Failed | None:
+    def _accept(self, message: object) -> Event | None:
         sent, self._sent = self._sent, None
         if self.failure:
             return None
@@ -85,7 +103,9 @@ class Player:
             if isinstance(message, Refused) and sent.observation is not None:  # the world has not changed
                 self._reset = Reset() if self.run is None else self._reset
                 return message
-        if isinstance(message, Stepped) and isinstance(sent, Step) and self.run is not None:
+        if isinstance(message, Thinking | Dropped):
+            return message
+        if isinstance(message, Stepped) and isinstance(sent, Step | Drive) and self.run is not None:
             if self._redrawing:
                 self.run.redrawn(sent.at + 1, message.moment)
                 return None

@@ -10,16 +10,18 @@ from worldsim.app.process import Refused
 from worldsim.app.settings import Preferences, Settings
 from worldsim.app.shelf import Shelf
 from worldsim.app.teleop.bindings import Command
+from worldsim.app.teleop.handover import Handover
 from worldsim.app.teleop.inputs import FIND_SECONDS, Inputs, Intent
 from worldsim.app.teleop.layout import Layout
 from worldsim.app.teleop.pace import Pace, RewindPace
 from worldsim.app.teleop.player import Connect, Player, start_world
 from worldsim.app.teleop.steering import Steering
 from worldsim.app.teleop.take import Take
-from worldsim.app.teleop.worker import Began, Opened, Reset, Stepped
+from worldsim.app.teleop.worker import Began, Dropped, Opened, Reset, Stepped, Thinking
 from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.home import dataset_path
 from worldsim.recorders.spec import Observation
+from worldsim.sim.policies.source import PolicyLike, PolicySource
 
 FRAME_SECONDS = 1 / 60
 SETTLE_SECONDS = 2.0  # between takes, the world rests this long after the last motion
@@ -42,10 +44,12 @@ class Session:
         world: str | None = None,
         dataset: str | Path | None = None,
         *,
+        policy: PolicyLike | None = None,
         seed: int | None = None,
         connect: Connect = start_world,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
+        self.handover = Handover(None if policy is None else PolicySource.of(policy))
         self.preferences = Preferences()
         self._woken = threading.Event()
         self.on_wake: Callable[[], object] = self._woken.set
@@ -98,6 +102,10 @@ class Session:
         return self._ticked - self._answered > STALL_SECONDS
 
     @property
+    def policy_is_slow(self) -> bool:
+        return self.running and self.handover.is_slow(self._ticked)
+
+    @property
     def rewinding(self) -> bool:
         return self._rewind is not None
 
@@ -115,7 +123,10 @@ class Session:
     def running(self) -> bool:
         """Whether the world is being stepped."""
         awake = self.take is not None or self._ticked - self._moved < SETTLE_SECONDS
-        return self._steerable and awake and not self.starting
+        holder = self.handover.holder
+        return (
+            self._steerable and not self.starting and (awake if holder == "operator" else holder == "policy")
+        )
 
     def wake(self) -> None:
         self.on_wake()
@@ -126,7 +137,7 @@ class Session:
     def open_world(self, name: str) -> None:
         if name != self.player.name:
             self.open_dataset(self.settings.dataset_for(name), remember=False)
-            self.task = ""
+            self.task, self.handover = "", Handover()  # a policy is made for one world
         self._set_aside()
         self.player.link.close()
         self.player, self.steering = Player(name, self._connect, self.wake), None
@@ -173,7 +184,7 @@ class Session:
     def look_away(self) -> None:
         """The keyboard's focus has gone. A take would fill with idle steps, unless other devices drive it."""
         self.stop_motion()
-        self.paused |= self.take is not None and not self.inputs.hardware
+        self.paused |= self.take is not None and not (self.inputs.hardware or self.handover.driving)
 
     def tick(self) -> float:
         now = self._clock()
@@ -240,6 +251,7 @@ class Session:
             if command == "retry" and run is not None and self.player.settled:
                 run.cut(self._retry_step)
                 self._anchor()
+                self._let_policy_drive()
         elif command == "reset":
             self.reset()
         elif command == "pause":
@@ -249,9 +261,28 @@ class Session:
         elif command == "group" and self.steering:
             self.steering.group = (self.steering.group + 1) % len(self.steering.layout.groups)
         elif command == "clutch":
-            if not self.engaged and not self.inputs.arm_names:
-                raise WorldsimError("No leader arm is connected. Connect one on the Controls page.")
-            self.engaged = not self.engaged
+            self._clutch()
+
+    def _clutch(self) -> None:
+        """It engages a leader arm. Where there is a policy, that drives once the clutch is let go."""
+        if not self.engaged and self.inputs.arm_names:
+            self.engaged = True
+        elif self.handover.driving:
+            self.handover.give("nobody")
+        elif self.handover.policy:
+            self.paused, self.notice = False, None
+            self._let_policy_drive()
+        elif self.engaged:
+            self.engaged = False
+        else:
+            raise WorldsimError("No leader arm is connected. Connect one on the Controls page.")
+
+    def _let_policy_drive(self) -> None:
+        if self.handover.policy:
+            self.handover.give("policy")
+            self.engaged = False
+            self.leftover = self.intent.driver is not None  # a key that is still held takes nothing back
+            self.starting |= self.settings.record_on_move and self.take is None
 
     def _save(self, take: Take, success: bool | None) -> None:
         if not len(take):
@@ -269,6 +300,7 @@ class Session:
 
     def _end_take(self, text: str, level: Level = "news") -> None:
         self.take, self.paused, self._still_since = None, False, self._ticked
+        self.handover.give("nobody")
         self.leftover = self.settings.record_on_move or self.settings.save_on_success
         if self.leftover:
             self._anchor()
@@ -300,20 +332,35 @@ class Session:
             elif isinstance(event, Began):
                 self._retry_step, self.paused, self._still_since = 0, False, self._ticked
                 self._anchor()
+                self._let_policy_drive()
+            elif isinstance(event, Thinking):
+                if self.handover.thinking_since is None:
+                    self.handover.thinking_since = self._ticked
+            elif isinstance(event, Dropped):
+                self._drop_policy(event.reason)
             elif isinstance(event, Refused):
                 self.starting = False
                 self.say(f"Cannot start there. {event.reason}", "error")
             else:
                 self.starting = False
 
+    def _drop_policy(self, reason: str) -> None:
+        if self.handover.driving:
+            self.handover.give("nobody")
+        again = f"{self.settings.key('clutch')} tries it again."
+        self.say(f"{reason.rstrip('.')}. Move to take over. {again}", "error")
+
     def _add(self, stepped: Stepped) -> None:
         if (take := self.take) is not None:
             solved_before = take.run.shown.success
-            take.add(stepped, self.driver or self.inputs.keyboard.name)
+            take.add(stepped, stepped.driver or self.driver or self.inputs.keyboard.name)
             if stepped.moment.success and not solved_before and self.settings.save_on_success:
                 self._save(take, True)
         elif self.player.run is not None:
             self.player.run.add(stepped)
+        if stepped.driver:  # the operator's target follows, so that a takeover makes no jump
+            self.handover.thinking_since = None
+            self._anchor()
 
     def _hear_operator(self, now: float) -> None:
         intent = self.intent = self.inputs.read(self.settings, now)
@@ -352,6 +399,7 @@ class Session:
         if not (held and self.active and self.player.settled and opened) or run is None:
             self._rewind = None
             return
+        self.handover.give("nobody")
         self._rewind = self._rewind or RewindPace(now, opened.spec.rate)
         step = max(len(run) - self._rewind.steps(now), 0 if self.take is None else self.take.first)
         if step < len(run):
@@ -366,7 +414,7 @@ class Session:
         following = steering.following
         if not (self._steerable and self.engaged and following and following.arms == len(intent.arms)):
             steering.following = None  # it engages afresh, from wherever the leaders are by then
-        self.leftover &= intent.driver is not None and self.take is None
+        self.leftover &= intent.driver is not None and (self.take is None or bool(self.handover.driving))
         if not self._steerable or self.leftover:
             return
         if self.engaged and not steering.following and intent.arms:
@@ -377,6 +425,7 @@ class Session:
                 self.say(str(error), "error")
         steering.update(intent, elapsed * self.speed, self.settings)
         if intent.driver or steering.following:
+            self.handover.give("operator")
             self.driver = intent.driver or " + ".join(sorted(self.inputs.arm_names))
         if intent.driver or steering.moving:
             afresh = intent.driver is not None or now - self._still_since > STILL_SECONDS
@@ -387,8 +436,14 @@ class Session:
         if not self.running or not self.steering:
             self.pace.interrupt()
             return FRAME_SECONDS if self.rewinding or self.starting or self.inputs.hardware else FIND_SECONDS
-        if self.player.free and now >= self.pace.due:
-            self.player.step(self.steering.take())
+        policy = self.handover.driving
+        if self.player.free and policy and self.handover.thinking_since is not None:
+            self.player.drive(policy)  # the same step again
+        elif self.player.free and now >= self.pace.due:
+            if policy:
+                self.player.drive(policy)
+            else:
+                self.player.step(self.steering.take())
             self.pace.step(now, 1 / (self.steering.layout.spec.rate * self.speed))
         watching = self.inputs.hardware or self._moved == now
         wait = self.pace.due - now if self.pace.due > now else FIND_SECONDS  # else the answer wakes it

@@ -6,10 +6,12 @@ from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from worldsim.app.process import answer_requests
-from worldsim.recorders import Origin, Spec
+from worldsim.app.teleop.pilot import Pilot
+from worldsim.recorders import Origin, Spec, WorldsimError
 from worldsim.recorders.episode import Alarm
 from worldsim.recorders.spec import Observation, Vector
 from worldsim.sim.controls import Effector
+from worldsim.sim.policies import PolicySource
 
 if TYPE_CHECKING:
     from worldsim.sim.world import World
@@ -51,6 +53,25 @@ class Stepped(NamedTuple):
     moment: Moment
     applied: Vector
     seconds: float  # that the world itself took
+    driver: str | None = None  # the policy that chose the action, if one did
+
+
+class Drive(NamedTuple):
+    """A step whose action the policy chooses."""
+
+    at: int
+    observation: Observation
+    policy: PolicySource
+
+
+class Thinking(NamedTuple):
+    """The policy has no action yet, so the world has not moved."""
+
+
+class Dropped(NamedTuple):
+    """The policy failed. The world has not moved, and can go on."""
+
+    reason: str
 
 
 class Stage:
@@ -60,10 +81,15 @@ class Stage:
         self._world = world
         self._actions: list[Vector] = []
         self._snapshots: dict[int, Any] = {}
+        self._pilot: Pilot | None = None
         description = world.description
         self.opened = Opened(description.spec, description.task, description.effectors)
 
-    def answer(self, request: Reset | Step) -> Began | Stepped:
+    def answer(self, request: Reset | Step | Drive) -> Began | Stepped | Thinking | Dropped:
+        if isinstance(request, Drive):
+            return self._drive(request)
+        if self._pilot:
+            self._pilot.interrupt()
         return self._reset(request) if isinstance(request, Reset) else self._step(request)
 
     def _reset(self, request: Reset) -> Began:
@@ -81,6 +107,18 @@ class Stage:
         seconds = time.perf_counter() - began
         self._note(applied)
         return Stepped(_moment(observation, info), applied, seconds)
+
+    def _drive(self, request: Drive) -> Stepped | Thinking | Dropped:
+        self._pilot = self._pilot or Pilot(self._world, request.policy)
+        if request.at < len(self._actions):  # first, since a scene's script looks at the world itself
+            self._go_back(request.at)
+        try:
+            action = self._pilot.action(request.at, request.observation)
+        except WorldsimError as error:
+            return Dropped(str(error))
+        if action is None:
+            return Thinking()
+        return self._step(Step(request.at, action))._replace(driver=request.policy.driver)
 
     def _go_back(self, step: int) -> None:
         self._snapshots = {at: mark for at, mark in self._snapshots.items() if at <= step}

@@ -27,6 +27,16 @@ class Status(NamedTuple):
     solved: bool = False
     rate: str = ""
     lagging: bool = False
+    driver: tuple[str, str] | None = None  # words and a tone, where there is a policy
+
+
+def _driver(session: Session) -> tuple[str, str] | None:
+    if not session.handover.policy:
+        return None
+    if session.policy_is_slow:
+        return "Policy is thinking", "warning"
+    words = {"policy": "Policy drives", "operator": "You drive", "nobody": "Move to take over"}
+    return words[session.handover.holder], "accent" if session.handover.driving else "good"
 
 
 def status_of(session: Session) -> Status:
@@ -44,7 +54,8 @@ def status_of(session: Session) -> Status:
     rate = "At rest" if measured is None else f"{measured:.1f} Hz"
     lagging = session.running and measured is not None and measured < 0.85 * wanted
     score = round(run.shown.score, 2) if scored else None
-    return Status(state, tone, score, run.shown.success, f"{rate}, slowed" if session.slow else rate, lagging)
+    rate = f"{rate}, slowed" if session.slow else rate
+    return Status(state, tone, score, run.shown.success, rate, lagging, _driver(session))
 
 
 class StatusBar(QWidget):
@@ -70,6 +81,8 @@ class StatusBar(QWidget):
                 status.tone,
                 solid=recording,
             )
+            if status.driver:
+                left = pill(painter, QPointF(left + 6, 1), *status.driver, solid=False)
             width = write(painter, area, status.rate, "warning" if status.lagging else "quiet", RIGHT)
             if status.score is None:
                 return
@@ -131,6 +144,8 @@ class TakeStrip(QWidget):
             return ""
         notice, run = self._session.notice, self._session.player.run
         start = "Moving" if settings.record_on_move else settings.key("record") or "The red button"
+        if self._session.handover.driving:
+            return f"Move to take over, or rewind first. {settings.key('record')} starts a take."
         if notice and notice.level == "success" and run and (reset := settings.key("reset")):
             return f"{reset} gives a new start. {start} starts a take. Finished? Go to Export."
         layout = steering.layout

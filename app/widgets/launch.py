@@ -39,7 +39,7 @@ def prepare(app: QApplication) -> None:
     sys.setswitchinterval(0.001)  # a thread that saves a take must hand the interpreter back quickly
 
 
-def run_window(app: QApplication, session: Session) -> None:
+def run_window(app: QApplication, session: Session, page: str = "Record") -> None:
     def survive(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         sys.__excepthook__(kind, error, trace)  # PyQt's own hook would abort, in mid-take
         session.say(f"Something went wrong in worldsim itself: {one_line(error)}", "error")
@@ -48,6 +48,7 @@ def run_window(app: QApplication, session: Session) -> None:
     window = Window(session)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
+    window.go(page)
     window.show()
     window.activateWindow()
     QTimer.singleShot(0, lambda: session.inputs.look_for(FINDERS))

@@ -55,6 +55,7 @@ class RecordPage(Page):
             label(style="quiet"),
         )
         self._devices, self._takes = label(style="quiet", wrap=True), label(style="quiet")
+        self._policy = label(style="quiet", wrap=True)
         self._progress = QProgressBar()
         self._progress.setTextVisible(False)
         self._photo, self._review = button("Start from a photo…", photo), button("", review_waiting)
@@ -63,7 +64,7 @@ class RecordPage(Page):
 
         job = column(
             card(
-                column(self._world, row(self._kind, STRETCH, change), gap=0),
+                column(self._world, row(self._kind, STRETCH, change), self._policy, gap=0),
                 label("Task", "heading"),
                 self.task,
             ),
@@ -125,13 +126,13 @@ class RecordPage(Page):
             "retry": "Discard and retry" if recording else COMMANDS["retry"],
             "pause": "Carry on" if session.paused else "Pause",
             "group": f"Joint group {steering.group + 1 if steering else 1} of {groups}",
-            "clutch": "Let go of the leader" if session.engaged else "Follow the leader",
+            "clutch": self._clutch_text(),
         }
         lit = {
             "pause": session.paused,
             "slow": session.slow,
             "rewind": session.rewinding,
-            "clutch": session.engaged,
+            "clutch": session.engaged or bool(session.handover.driving),
         }
         for command, made in self.buttons.items():
             key = session.settings.key(command, session.inputs.last_kind) or session.settings.key(command)
@@ -140,11 +141,19 @@ class RecordPage(Page):
         self.buttons["success"].setEnabled(recording)
         self.buttons["discard"].setEnabled(recording)
         self.buttons["group"].setVisible(groups > 1)
-        self.buttons["clutch"].setVisible(bool(session.inputs.arm_names))
+        self.buttons["clutch"].setVisible(bool(session.inputs.arm_names or session.handover.policy))
         self._drive.setVisible(steering is not None)
         self._photo.setEnabled(session.player.settled)
         self._devices.setText("\n".join(f"  {device.name}" for device in session.inputs.hardware))
         self._devices.setVisible(bool(session.inputs.hardware))
+
+    def _clutch_text(self) -> str:
+        session = self._session
+        if session.inputs.arm_names and not session.engaged:
+            return "Follow the leader"
+        if session.handover.policy:
+            return "Stop the policy" if session.handover.driving else "Let the policy drive"
+        return "Let go of the leader"
 
     def _show_job(self) -> None:
         session, shelf = self._session, self._session.shelf
@@ -152,6 +161,9 @@ class RecordPage(Page):
         self._world.setText(Path(session.player.name).name)
         kind = "" if run is None else run.origin.kind.title()
         self._kind.setText(f"{kind}, {opened.spec.rate:g} Hz" if kind and opened else " ")
+        policy = session.handover.policy
+        self._policy.setText(f"Policy: {policy.name}".replace("/", "/\u200b") if policy else "")
+        self._policy.setVisible(policy is not None)
         self.dataset.present(shelf.name)
         self.count.setText(str(shelf.count))
         self._progress.setValue(min(100, 100 * shelf.count // session.settings.target))

@@ -162,7 +162,9 @@ class ReviewPage(Page):
         times = (
             [clock(rows / episode.spec.rate) for rows in (review.row, episode.recorded)] if episode else []
         )
-        self._position.setText(f"Frame {review.row}, at {' of '.join(times)}" if episode else "")
+        drivers = review.tracks.drivers[review.row : review.row + 1] if review.tracks else []
+        driver = "".join(f"{name[-48:]}   " for name in drivers if name)
+        self._position.setText(f"{driver}Frame {review.row}, at {' of '.join(times)}" if episode else "")
         texts = {
             "Space": "Pause" if self._playing else None,
             "Del": "Restore" if episode and episode.removed else None,

@@ -1,13 +1,15 @@
-"""Things that choose actions."""
+"""Policies that follow a script."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from worldsim.recorders.spec import Observation, Vector, bounds
-from worldsim.sim.world import World
+
+if TYPE_CHECKING:
+    from worldsim.sim.world import World
 
 # It returns one action, or a chunk shaped (steps, dimensions). Its `reset()`, if any, precedes each episode.
 Policy: TypeAlias = Callable[[Observation], ArrayLike]
@@ -17,7 +19,7 @@ Script: TypeAlias = Callable[[np.random.Generator, Vector], Iterator[Vector]]
 class ScriptedPolicy:
     """Follows a script, which starts afresh from each episode's seed and first state."""
 
-    def __init__(self, world: World, script: Script) -> None:
+    def __init__(self, world: "World", script: Script) -> None:
         self._world, self._script = world, script
         self._actions: Iterator[Vector] | None = None
 
@@ -31,7 +33,7 @@ class ScriptedPolicy:
         return next(self._actions)
 
 
-def explorer(world: World) -> Policy:
+def explorer(world: "World") -> Policy:
     """Play that needs no object state: strokes between random places, slow and fast, with pauses."""
     low, high = bounds(world.data_spec.action)
 

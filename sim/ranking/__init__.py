@@ -1,0 +1,1 @@
+"""Scoring policies against one another, and a world's scores against those of another."""

@@ -1,0 +1,83 @@
+"""The report's folder: a page, its plots and videos, and the figures as JSON."""
+
+import shlex
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import StrictUndefined, Template
+
+from worldsim.recorders import Dataset
+from worldsim.recorders.console import Progress, printable
+from worldsim.recorders.files import whole_file, write_record
+from worldsim.recorders.video import write_video
+from worldsim.sim.evaluation.report import PAGE, RESULTS
+from worldsim.sim.ranking.pictures import film, plot_agreement, plot_rankings
+from worldsim.sim.ranking.results import Results, summarise
+from worldsim.sim.ranking.trials import Trial, Trials
+
+SHARED_FILMS = 3  # starts that every policy's video shows, beside its own worst
+
+
+class Evaluation(NamedTuple):
+    page: Path
+    results: Results
+
+
+def write_report(folder: Path, record: Trials, videos: bool, progress: Progress) -> Evaluation:
+    """From the trials, and the labels that their rollouts have now. The page comes last."""
+    datasets = [Dataset(folder / arena.dataset) for arena in record.arenas]
+    labelled = [arena.labelled(dataset) for arena, dataset in zip(record.arenas, datasets, strict=True)]
+    results = summarise(record, labelled)
+    results = results.model_copy(update={"notes": results.notes + _to_label(folder, record, labelled)})
+    write_record(folder / RESULTS, results)
+    plot_rankings(folder / "ranking.svg", results.rankings)
+    for number, agreement in enumerate(results.agreements, 1):
+        plot_agreement(folder / f"agreement-{number}.svg", results.rankings[0], agreement)
+    films = {}
+    for number, policy in enumerate(record.policies if videos else (), 1):
+        progress("Filming", (number - 1) / len(record.policies))
+        if _write_film(folder / f"policy-{number}.mp4", policy, datasets, labelled):
+            films[policy] = f"policy-{number}.mp4"
+        progress("Filming", number / len(record.policies))
+    source = files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
+    page = Template(
+        source,
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: printable(str(value)),
+        trim_blocks=True,
+    )
+    with whole_file(folder / PAGE) as draft:
+        draft.write_text(page.render(results=results, films=films), encoding="utf-8")
+    return Evaluation(folder / PAGE, results)
+
+
+def _to_label(folder: Path, record: Trials, labelled: list[list[Trial]]) -> list[str]:
+    notes = []
+    for arena, trials in zip(record.arenas, labelled, strict=True):
+        if count := sum(trial.success is None and trial.episode is not None for trial in trials):
+            review = shlex.join(["worldsim", "gui", arena.world, "--review", str(folder / arena.dataset)])
+            update = shlex.join(["worldsim", "eval-policy", "--update", str(folder)])
+            notes += [
+                f"Rollouts in {arena.world} that are not labelled a success or a failure: {count}.",
+                f"Label them with S and F: {review}",
+                f"Then: {update}",
+            ]
+    return notes
+
+
+def _write_film(path: Path, policy: str, datasets: list[Dataset], labelled: list[list[Trial]]) -> bool:
+    """Each world has a row, so that a column shows one start in both."""
+    rows = [{t.start: t for t in trials if t.policy == policy and t.episode} for trials in labelled]
+    shared = [start for start in rows[0] if all(start in row for row in rows)]
+    worst = sorted(
+        shared[SHARED_FILMS:], key=lambda start: (rows[0][start].score, bool(rows[0][start].success))
+    )
+    if starts := shared[:SHARED_FILMS] + worst[:1]:
+        episodes = [
+            [dataset.episode(row[start].episode or "") for start in starts]
+            for dataset, row in zip(datasets, rows, strict=True)
+        ]
+        write_video(path, film(episodes, starts), datasets[0].spec.rate)
+    return bool(starts)

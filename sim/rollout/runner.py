@@ -1,0 +1,102 @@
+"""Running a policy in a world. An episode depends on its job alone, so any process gives the same one."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from worldsim.recorders import Origin, WorldsimError
+from worldsim.recorders.episode import Alarm
+from worldsim.recorders.spec import Observation, Vector
+from worldsim.sim.policies import Policy, PolicySource
+from worldsim.sim.policies.driver import Driver
+from worldsim.sim.policies.faults import Fault, PolicyError
+from worldsim.sim.policies.opening import open_policy
+from worldsim.sim.world import World
+
+
+class Step(NamedTuple):
+    observation: Observation  # what the policy saw
+    action: Vector
+    score: float
+    success: bool
+    alarm: Alarm
+
+
+class Job(NamedTuple):
+    source: PolicySource
+    steps: int
+    until_success: bool
+    seed: int
+    observation: Observation | None = None  # to start from
+
+
+class Refusal(NamedTuple):
+    """The world cannot start from the job's observation."""
+
+    reason: str
+
+
+# An episode is its origin and its steps. A fault or a refusal may end it at any point.
+Event: TypeAlias = Origin | Step | Fault | Refusal
+
+
+def run(world: World, policy: Policy, observation: Observation) -> Iterator[Step]:
+    """Steps without end, from a world that has just been reset."""
+    getattr(policy, "reset", lambda: None)()
+    while True:
+        chunk = np.atleast_2d(policy(observation))
+        if not len(chunk):
+            raise WorldsimError("The policy returned no action.")
+        for action in map(world.applied, chunk):
+            seen = observation
+            observation, score, success, _, info = world.step(action)
+            yield Step(seen, action, score, success, info["alarm"])
+
+
+class Runner:
+    """One policy is open at a time, since several large ones would not fit a GPU."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._source: PolicySource | None = None
+        self._opened: Driver | Fault | None = None
+
+    def episode(self, job: Job) -> Iterator[Event]:
+        world, driver = self._world, self._open(job.source)
+        if isinstance(driver, Fault):
+            yield driver
+            return
+        try:
+            options = None if job.observation is None else {"observation": job.observation}
+            observation, _ = world.reset(seed=job.seed, options=options)
+        except WorldsimError as error:
+            if job.observation is None:
+                raise
+            yield Refusal(str(error))
+            return
+        yield world.origin.model_copy(update={"driver": job.source.driver})
+        try:
+            driver.begin(job.seed)
+            for step in islice(run(world, driver, observation), job.steps):
+                yield step
+                if step.success and job.until_success:
+                    return
+        except PolicyError as error:
+            yield error.fault
+
+    def close(self) -> None:
+        opened, self._opened, self._source = self._opened, None, None
+        if isinstance(opened, Driver):
+            opened.close()
+
+    def _open(self, source: PolicySource) -> Driver | Fault:
+        if self._opened is None or source != self._source:
+            self.close()
+            self._source = source
+            try:
+                self._opened = open_policy(self._world, source)
+            except WorldsimError as error:
+                self._opened = PolicyError("not opened", str(error)).fault
+        return self._opened
