@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import redirect_stdout
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ from worldsim.recorders.errors import WorldsimError
 from worldsim.recorders.framing import CropOption, SizeOption
 
 if TYPE_CHECKING:
+    from worldsim.sim.policies.faults import Fault
     from worldsim.sim.ranking.report import Evaluation
 
 
@@ -98,11 +100,17 @@ def eval_policy(
                 videos=videos,
                 workers=Workers(workers, ray, worker_gpus),
                 progress=progress,
+                on_fault=cache(_warn),
             )
     if as_json:
         print(json.dumps({"report": str(evaluation.page), **evaluation.results.model_dump()}))
     else:
         _print(evaluation)
+
+
+def _warn(policy: str, fault: "Fault") -> None:
+    """At once, since a wrong option could otherwise waste hours."""
+    print(printable(f"An episode of {policy} ended early: {fault.reason}"), file=sys.stderr)
 
 
 def _print(evaluation: "Evaluation") -> None:

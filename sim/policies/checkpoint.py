@@ -61,7 +61,7 @@ class Checkpoint(Backend):
         with ExitStack() as stack:
             log, reader = stack.enter_context(tempfile.TemporaryFile()), ThreadPoolExecutor(1)
             stack.callback(reader.shutdown, wait=False)
-            command, pipe = [source.interpreter(), "-B", str(SERVER)], subprocess.PIPE
+            command, pipe = [source.interpreter(), "-Bu", str(SERVER)], subprocess.PIPE
             server = subprocess.Popen(
                 command, bufsize=0, stdin=pipe, stdout=pipe, stderr=log, env=environment
             )

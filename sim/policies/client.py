@@ -46,7 +46,7 @@ class Client(Backend):
             raise self._stalled() from None
         except (OSError, ValueError, WebSocketException) as error:
             cause = one_line(error).replace(self._address, "its address")
-            raise PolicyError("unreachable", f"Cannot connect to {self._name}: {cause}.") from error
+            raise PolicyError("unreachable", f"{self._name} cannot be reached: {cause}.") from error
         self.metadata = self._exchange(None)
 
     def infer(self, inputs: dict[str, Any]) -> Any:

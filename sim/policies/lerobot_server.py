@@ -36,6 +36,7 @@ class Served:
             config.n_action_steps = min(execute, getattr(config, "chunk_size", execute))
         self._config = config
         self._policy = get_policy_class(config.type).from_pretrained(folder, config=config, strict=True)
+        require_weights(self._policy, folder)
         here = {"device_processor": {"device": str(config.device)}}  # it may have been trained on a GPU
         self._before, self._after = make_pre_post_processors(config, folder, preprocessor_overrides=here)
 
@@ -65,6 +66,18 @@ class Served:
         with torch.inference_mode():
             batch = self._before(prepare_observation_for_inference(arrays, device, task))
             return self._after(self._policy.select_action(batch)).float().cpu().numpy()
+
+
+def require_weights(policy: Any, folder: str) -> None:
+    """Where pi0 cannot load its weights, it only prints so, and goes on with random ones."""
+    from safetensors import safe_open
+
+    own = policy.state_dict()
+    with safe_open(f"{folder}/model.safetensors", "pt") as file:
+        names = sorted(own.keys() & set(file.keys()), key=lambda name: own[name].numel())
+        fits = all(file.get_slice(name).get_shape() == list(own[name].shape) for name in names)
+        if not (names and fits and file.get_tensor(names[0]).to(own[names[0]]).equal(own[names[0]])):
+            raise ValueError("its weights do not fit its config.json")
 
 
 def serve(served: Served, key: str, announce: Any) -> None:

@@ -1,8 +1,9 @@
 """`worldsim eval-policy`, for scripts."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -29,10 +30,11 @@ from worldsim.sim.ranking.trials import (
     read_trials,
 )
 from worldsim.sim.rollout.cluster import Workers, connected, run_jobs
-from worldsim.sim.rollout.recording import keep
+from worldsim.sim.rollout.recording import Outcome, keep
 from worldsim.sim.rollout.runner import Job, Refusal
 from worldsim.sim.world import World
 
+OnFault = Callable[[str, Fault], object]  # hears the policy's name
 ROLLOUTS = ("rollouts", "rollouts-2")  # in the report's folder, for each world
 SCRIPTS_DIFFER = "Each world has its own scripts, so play and demonstrator may be other policies in the two."
 
@@ -53,6 +55,7 @@ def evaluate_policies(
     videos: bool = True,
     workers: Workers | None = None,
     progress: Progress = no_progress,
+    on_fault: OnFault = lambda policy, fault: None,
 ) -> Evaluation:
     """Run each policy from the same starts, and write a report to `output`, or to a new numbered folder."""
     if steps < 1 or seed < 0 or (episodes is not None and episodes < 1):
@@ -87,14 +90,15 @@ def evaluate_policies(
         try:
             for opened, place in zip(worlds, places, strict=False):
                 jobs = (Job(s, steps, True, *start) for s in sources for start in chosen.for_world(opened))
-                _run(opened, jobs, folder, place, record, workers, progress)
+                record.arenas.append(arena := Arena.of(opened, place))
+                with closing(_run(opened, jobs, folder / place, workers)) as outcomes:
+                    _fill(arena, record, outcomes, progress, on_fault)
         except BaseException:
             record.notes.append("The evaluation was cut short, so some episodes are missing.")
             raise
         finally:
-            if any(arena.trials for arena in record.arenas):
-                write_record(folder / TRIALS, record)
-        _require_a_step(record)
+            if arenas := [arena for arena in record.arenas if arena.has_rollouts]:
+                write_record(folder / TRIALS, record.model_copy(update={"arenas": arenas}))
         return write_report(folder, record, videos, progress)
 
 
@@ -148,46 +152,37 @@ def _last_dataset_kept() -> Iterator[None]:
             remember("dataset", last)
 
 
-def _run(
-    world: World,
-    jobs: Iterator[Job],
-    folder: Path,
-    place: str,
-    record: Trials,
-    workers: Workers,
-    progress: Progress,
+def _run(world: World, jobs: Iterator[Job], place: Path, workers: Workers) -> Generator[Outcome, None, None]:
+    """The dataset is made at the first step, so that a policy which never works leaves nothing behind."""
+    with ExitStack() as stack:
+        recorder = cache(lambda: stack.enter_context(Recorder(place, world.data_spec)))
+        for events in stack.enter_context(closing(run_jobs(world, jobs, workers))):
+            yield keep(events, recorder, world.description.task, cut_short_too=True)
+
+
+def _fill(
+    arena: Arena, record: Trials, outcomes: Iterator[Outcome], progress: Progress, on_fault: OnFault
 ) -> None:
-    """Add an arena to the record, trial by trial."""
-    name, has_goal = storable(world.origin.world or "world"), world.data_spec.success_score is not None
-    arena = Arena(world=name, weights=world.origin.weights, dataset=place, has_goal=has_goal, trials=[])
-    planned = list(product(record.policies, range(record.starts)))
-    with (
-        Recorder(folder / place, world.data_spec) as recorder,
-        closing(run_jobs(world, jobs, workers)) as runs,
-    ):
-        record.arenas.append(arena)
-        progress(f"Running in {name}", 0)
-        for (policy, start), events in zip(planned, runs, strict=True):
-            outcome = keep(events, recorder, world.description.task, cut_short_too=True)
-            ending = outcome.ending
-            trial = Trial(
-                policy=policy,
-                start=start,
-                episode=outcome.episode,
-                steps=outcome.steps,
-                score=outcome.score,
-                success=outcome.success if has_goal or ending else None,
-                broke_down=outcome.broke_down,
-                fault=ending if isinstance(ending, Fault) else None,
-                refusal=ending.reason if isinstance(ending, Refusal) else None,
-            )
-            arena.trials.append(trial)
-            progress(f"Running in {name}", len(arena.trials) / len(planned))
-
-
-def _require_a_step(record: Trials) -> None:
-    for arena in record.arenas:
-        if not any(trial.steps for trial in arena.trials):
-            first = arena.trials[0]
-            reason = first.fault.reason if first.fault else first.refusal
-            raise WorldsimError(f"No episode in {arena.world} took a step. {reason}")
+    planned, stage = list(product(record.policies, range(record.starts))), f"Running in {arena.world}"
+    progress(stage, 0)
+    for (policy, start), outcome in zip(planned, outcomes, strict=True):
+        ending = outcome.ending
+        trial = Trial(
+            policy=policy,
+            start=start,
+            episode=outcome.episode,
+            steps=outcome.steps,
+            score=outcome.score,
+            success=outcome.success if arena.has_goal or ending else None,
+            broke_down=outcome.broke_down,
+            fault=ending if isinstance(ending, Fault) else None,
+            refusal=ending.reason if isinstance(ending, Refusal) else None,
+        )
+        arena.trials.append(trial)
+        if trial.fault:
+            on_fault(policy, trial.fault)
+        progress(stage, len(arena.trials) / len(planned))
+    if not arena.has_rollouts:
+        first = arena.trials[0]
+        reason = first.fault.reason if first.fault else first.refusal
+        raise WorldsimError(f"No episode in {arena.world} took a step. {reason}")

@@ -16,7 +16,7 @@ from worldsim.recorders import Episode
 from worldsim.recorders.console import printable
 from worldsim.recorders.files import whole_file
 from worldsim.recorders.spec import Frame
-from worldsim.sim.evaluation.pictures import _panel
+from worldsim.sim.evaluation.pictures import panel
 from worldsim.sim.ranking.results import Agreement, Measure, Ranking
 from worldsim.sim.ranking.statistics import Estimate
 
@@ -87,8 +87,8 @@ def _captioned(episode: Episode, start: int) -> Iterator[Frame]:
     captions = (f"Start {start}, best {score:.2f}" if best.any() else f"Start {start}" for score in best)
     outcome = {True: "success", False: "failure", None: "ended"}[episode.success]
     ending = f"Start {start}, {outcome}" + f" {best[-1]:.2f}" * bool(best.any())
-    last = _panel(ending, episode.pixels(start=len(episode) - 1)[0])
-    return chain(map(_panel, list(captions)[:-1], episode.frames()), repeat(last))
+    last = panel(ending, episode.pixels(start=len(episode) - 1)[0])
+    return chain(map(panel, list(captions)[:-1], episode.frames()), repeat(last))
 
 
 @contextmanager

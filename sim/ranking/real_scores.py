@@ -31,8 +31,8 @@ class Table(NamedTuple):
 
 
 def read_real_scores(path: Path, policies: Sequence[str]) -> RealScores:
-    """A row's name counts as a policy's whatever its case. Rows of other names are kept, for a note."""
-    table, values = _table(path), defaultdict(list)
+    """A row's name counts as a policy's whatever its case."""
+    table, values, others = _table(path), defaultdict(list), set()
     known = {_plain(name): name for name in policies} | {name: name for name in policies}
     for line, row in table.rows:
         if any(cell.strip() for cell in row[len(table.header) :]):
@@ -50,8 +50,8 @@ def read_real_scores(path: Path, policies: Sequence[str]) -> RealScores:
                 )
             values[policy].append(value)
         elif name and _number(cell, table.in_percent) is not None:
-            values[name].append(0.0)
-    if not values.keys() & set(policies):
+            others.add(name)
+    if not values:
         raise WorldsimError(
             f"{path} names none of the policies ({', '.join(policies):.200}). --policy NAME=POLICY names one."
         )
@@ -59,6 +59,7 @@ def read_real_scores(path: Path, policies: Sequence[str]) -> RealScores:
         file=storable(path.name),
         of_success=table.header[table.value_at] != "score",
         policies={name: RealScore(value=fmean(rows), rows=len(rows)) for name, rows in values.items()},
+        others=sorted(others),
     )
 
 

@@ -192,10 +192,10 @@ def _with_real(ranking: Ranking, real: RealScores) -> Agreement:
 
 def _real_notes(real: RealScores, policies: list[str], agreement: Agreement) -> list[str]:
     missing = [name for name in policies if name not in real.policies]
-    others = [name for name in real.policies if name not in policies]
     return [
         *[f"{real.file} has no row for {', '.join(missing):.300}."] * bool(missing),
-        *[f"{real.file} also names {', '.join(others):.300}, which did not run here."] * bool(others),
+        *[f"{real.file} also names {', '.join(real.others):.300}, which did not run here."]
+        * bool(real.others),
         *[f"{real.file} has another scale than the world, so there is no bias."]
         * (bool(agreement.points) and agreement.bias is None),
     ]

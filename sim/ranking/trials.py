@@ -1,10 +1,12 @@
 """What happened in an evaluation. Every figure of its report is worked out from this and the labels."""
 
 from pathlib import Path
+from typing import Self
 
 from worldsim.recorders import Dataset, WorldsimError
-from worldsim.recorders.files import Record, read_record
+from worldsim.recorders.files import Record, read_record, storable
 from worldsim.sim.policies.faults import Fault
+from worldsim.sim.world import World
 
 TRIALS = "trials.json"
 MOST_POLICIES, MOST_STARTS, MOST_TRIALS = 50, 10_000, 100_000  # the last is for each world
@@ -32,6 +34,15 @@ class Arena(Record):
     has_goal: bool  # it tells a success itself
     trials: list[Trial]
 
+    @classmethod
+    def of(cls, world: World, dataset: str) -> Self:
+        name, has_goal = storable(world.origin.world or "world"), world.data_spec.success_score is not None
+        return cls(world=name, weights=world.origin.weights, dataset=dataset, has_goal=has_goal, trials=[])
+
+    @property
+    def has_rollouts(self) -> bool:
+        return any(trial.episode for trial in self.trials)
+
     @property
     def scored(self) -> bool:
         return self.has_goal or any(trial.score for trial in self.trials)
@@ -57,6 +68,7 @@ class RealScores(Record):
     file: str
     of_success: bool  # they are success rates, not scores
     policies: dict[str, RealScore]
+    others: list[str]  # names in it that are of no policy here
 
 
 class Trials(Record):

@@ -24,26 +24,30 @@ class Outcome(NamedTuple):
     ending: Fault | Refusal | None
 
 
-def keep(events: Iterable[Event], recorder: Recorder, task: str, cut_short_too: bool) -> Outcome:
-    """Record one episode. A policy's fault is a failure in any world."""
-    ending, scores, success, broke_down = None, [], False, False
+def keep(
+    events: Iterable[Event], recorder: Callable[[], Recorder], task: str, cut_short_too: bool
+) -> Outcome:
+    """Record one episode. The recorder is not asked for before a step. A fault is a failure in any world."""
+    origin, ending, scores, success, broke_down = None, None, list[float](), False, False
     for event in events:
         if isinstance(event, Step):
-            recorder.add(event.observation, event.action, event.score, event.alarm)
+            if not scores:
+                recorder().start(task, origin)
+            recorder().add(event.observation, event.action, event.score, event.alarm)
             scores.append(event.score)
             success |= event.success
             broke_down |= event.alarm == "picture"
         elif isinstance(event, Origin):
-            recorder.start(task, event)
+            origin = event
         else:
             ending = event
     episode = None
     if scores and (cut_short_too or ending is None):
-        judged = ending is not None or recorder.dataset.spec.success_score is not None
-        episode = recorder.save(success if judged else None)
-    elif recorder.recording:
-        recorder.discard()
-    recorder.check()
+        judged = ending is not None or recorder().dataset.spec.success_score is not None
+        episode = recorder().save(success if judged else None)
+        recorder().check()
+    elif scores:
+        recorder().discard()
     return Outcome(episode, len(scores), max(scores, default=0.0), success, broke_down, ending)
 
 
@@ -65,6 +69,7 @@ def record_rollouts(
     An episode that the policy's fault ends is left out. `on_fault` hears its seed; without it, that raises.
     """
     source, workers, successes = PolicySource.of(policy), workers or Workers(), 0
+    task = source.task or world.description.task
     check_policy(world, source)
     workers.require_room(world, steps)
     with connected(workers) as workers, Recorder(dataset, world.data_spec) as recorder:
@@ -74,7 +79,7 @@ def record_rollouts(
         jobs = (Job(source, steps, until_success, seed + index) for index in range(episodes))
         with closing(run_jobs(world, jobs, workers)) as results:
             for index, events in enumerate(results):
-                outcome = keep(events, recorder, source.task or world.description.task, cut_short_too=False)
+                outcome = keep(events, lambda: recorder, task, cut_short_too=False)
                 if not isinstance(fault := outcome.ending, Fault):
                     successes += outcome.success
                 elif on_fault is None or fault.kind == "not opened":

@@ -13,7 +13,7 @@ from worldsim.sim import make_env
 from worldsim.sim.policies import PolicySource
 from worldsim.sim.ranking.evaluate import evaluate_policies
 from worldsim.sim.rollout import Workers, record_rollouts
-from worldsim.sim.rollout.cluster import on_loopback
+from worldsim.sim.rollout.cluster import connected, on_loopback
 
 HERE = str(Path(__file__).parents[1])  # where the workers find the sample policies
 
@@ -38,6 +38,7 @@ def contents(dataset):
 
 def test_workers_on_this_machine_give_the_same_dataset_though_two_are_killed(tmp_path):
     world, marks, addresses = make_env("pusht"), [tmp_path / "first", tmp_path / "second"], set()
+    faults = {}
 
     def look(stage, done):
         if done == 1:
@@ -47,7 +48,10 @@ def test_workers_on_this_machine_give_the_same_dataset_though_two_are_killed(tmp
 
     record_rollouts(world, policy("wandering"), "alone", 9, 20)
     doomed = policy("Doomed", marks=list(map(str, marks)))
-    record_rollouts(world, doomed, "shared", 9, 20, progress=look, workers=Workers(2))
+    with connected(Workers(2)) as workers:
+        record_rollouts(world, doomed, "shared", 9, 20, progress=look, workers=workers)
+        record_rollouts(world, policy("Doomed"), "none", 1, 20, workers=workers, on_fault=faults.__setitem__)
+    assert faults[0].kind == "died" and not contents("none")
     assert all(mark.exists() for mark in marks)
     assert contents("shared") == contents("alone") and len(contents("alone")) == 9
     assert addresses == {"127.0.0.1"}
@@ -71,15 +75,10 @@ def test_a_cluster_gives_the_same_evaluation_though_it_loses_a_machine():
             workers = Workers(address=cluster.address)
             shared = evaluate_policies("pusht", policies, workers=workers, progress=lose_a_machine, **options)
             assert len(cluster.worker_nodes) == 1
-            faults = {}
-            record_rollouts(
-                make_env("pusht"), policy("Doomed"), "d", 1, 20, workers=workers, on_fault=faults.__setitem__
-            )
         finally:
             cluster.shutdown()
     assert shared.results == alone.results
     assert contents(shared.page.parent / "rollouts") == contents(alone.page.parent / "rollouts")
-    assert faults[0].kind == "died" and not contents("d")
 
 
 def test_what_stops_the_workers_is_said_before_anything_is_written(home, monkeypatch):

@@ -8,8 +8,9 @@ import pytest
 import toy_worlds
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from toy_worlds import Operator, assert_replays
+from toy_worlds import SO_JOINTS, Gadget, Operator, assert_replays
 
+from worldsim.app.devices.device import Arm
 from worldsim.app.teleop.session import Session
 from worldsim.recorders import Dataset
 
@@ -29,10 +30,10 @@ class Creeper:
         return observation["agent_pos"] + np.arange(1, 6)[:, None] * [np.nan if self.broken else 0.25, 0]
 
 
-def with_policy(policy, dataset="takes", **link):
+def with_policy(policy, dataset="takes", world="plane", **link):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(toy_worlds, "Session", partial(Session, policy=policy))
-        return Operator("plane", dataset, **link)
+        return Operator(world, dataset, **link)
 
 
 @pytest.fixture
@@ -113,6 +114,23 @@ def test_each_new_start_is_recorded_from_its_first_step_if_asked(operator):
     operator.wait(1)
     [episode] = Dataset("takes").all_episodes
     assert len(episode) >= 9 and not len(episode.lead_in()) and operator.session.take is None
+
+
+def test_the_clutch_passes_the_world_between_a_policy_and_a_leader_arm():
+    operator, joints = (
+        with_policy(lambda seen: seen["agent_pos"] + 0.5, world="so101"),
+        (*SO_JOINTS, "gripper"),
+    )
+    with closing(operator.session):
+        leader = Arm(dict.fromkeys(joints, -0.5), dict.fromkeys(joints, 0.5))
+        operator.session.inputs.plug(Gadget("leader", arm=leader))
+        for key in ("Space", "B", "B"):
+            operator.tap(key)
+            operator.wait(1)
+        operator.tap("Space")
+    [episode] = Dataset("takes")
+    assert spells(episode) == ["policy <lambda>", "leader", "policy <lambda>"]
+    assert -6 < np.diff(episode.read("action")[:, 0]).min() < 0  # it glides to the leader's pose
 
 
 KEYS = ["Space", "Space", "B", "B", "Backspace", "W", "S", "R", "T", "P", "Enter"]

@@ -58,7 +58,7 @@ def test_each_way_that_a_server_fails_ends_one_episode_and_is_counted():
     assert len(Dataset(page.parent / "rollouts")) == 18
 
 
-@pytest.mark.parametrize("listening, cause", [(False, "Cannot connect"), (True, "no answer in 0.2 s")])
+@pytest.mark.parametrize("listening, cause", [(False, "cannot be reached"), (True, "no answer in 0.2 s")])
 def test_a_server_that_is_not_there_is_refused_at_once(home, listening, cause):
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))

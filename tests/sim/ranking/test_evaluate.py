@@ -118,9 +118,10 @@ def test_an_interrupted_evaluation_keeps_what_it_has(tmp_path):
         ({"against": Toy("pair")}, "cannot run the same policies"),
         ({"real": "absent.csv"}, "No such file"),
         ({"starts": "absent"}, "no dataset"),
+        ({"policies": [lambda _: [1, 2, 3]], "dataset": "new"}, "No episode in plane took a step. .* shape"),
     ],
 )
-def test_bad_input_is_refused_before_anything_runs(home, options, cause):
+def test_bad_input_is_refused_and_leaves_nothing_behind(home, options, cause):
     with pytest.raises(WorldsimError, match=cause):
         evaluate(**options)
     assert not home.exists()
