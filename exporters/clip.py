@@ -39,8 +39,8 @@ class Clip:
 
     def reframed(self, reframer: Reframer) -> Self:
         def table() -> Table:
-            rows = reframer.rows(self.length)
-            return Table(*(column[rows] for column in self.table()))
+            rows, (state, action, score) = reframer.rows(self.length), self.table()
+            return Table(state[rows], reframer.actions(state, action), score[rows])
 
         frames = partial(reframer.frames, self.frames, self.length)
         return replace(self, length=len(reframer.rows(self.length)), table=table, frames=frames)

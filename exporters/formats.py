@@ -12,7 +12,7 @@ from worldsim.recorders.video import Codec
 # Each has `write(reel, target)`, which returns the lines that say how to train on the export.
 FORMATS = {"lerobot": "lerobot.v3", "lerobot-v2.1": "lerobot.v2", "zarr": "diffusion_policy", "hdf5": "act"}
 # Each has `recognises(path)` and `read(path, fps)`, which returns a reel.
-READERS = ("lerobot.reading", "play_data", "act", "diffusion_policy")
+READERS = ("lerobot.reading", "nerfstudio", "worldcam", "play_data", "act", "diffusion_policy")
 
 
 class Target(NamedTuple):

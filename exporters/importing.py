@@ -101,7 +101,8 @@ def _read(source: str, dataset: Path, fps: float | None) -> Reel:
         if reader is None:
             raise WorldsimError(
                 f"{source} is in no format that worldsim reads: a LeRobot folder with meta/info.json, "
-                "a zarr folder or zip, or HDF5 episodes from ACT or the Interactive World Simulator."
+                "a zarr folder or zip, HDF5 episodes from ACT or the Interactive World Simulator, "
+                "videos with WorldCam's .npy poses, or a nerfstudio transforms.json."
             )
         if dataset.resolve().is_relative_to(path):
             raise WorldsimError(f"The dataset would lie inside its source, {path}. Choose another place.")

@@ -1,5 +1,6 @@
 """Choosing cameras, cropping, resizing and lowering the rate: the same for import, training and export."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from typer import Option
 from worldsim.recorders.console import joined
 from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.files import Record
-from worldsim.recorders.spec import Camera, Cut, Frame, Spec
+from worldsim.recorders.spec import Camera, Cut, Frame, Spec, Vector
 
 Box: TypeAlias = tuple[int, int, int, int]  # x, y, width, height
 
@@ -50,10 +51,18 @@ class View(NamedTuple):
             across, down = cut.box[2] / old.width, cut.box[3] / old.height
             x, y, w, h = _scaled(box, across, down)
             cut = cut.model_copy(update={"box": (cut.box[0] + x, cut.box[1] + y, w, h)})
+        lens = old.lens and old.lens.cropped(
+            *(np.array(box) / [old.width, old.height, old.width, old.height])
+        )
         try:
-            return cls(old, box, Camera(name=name, height=height, width=width, cut=cut))
+            return cls(old, box, Camera(name=name, height=height, width=width, cut=cut, lens=lens))
         except ValidationError as error:
             raise WorldsimError(f"Cannot make camera {name!r} {width}×{height}: {one_line(error)}.") from None
+
+    @classmethod
+    def filling(cls, old: Camera, height: int, width: int) -> Self:
+        """The middle of the old picture, unstretched."""
+        return cls.of(old, _centred(old, width / height), old.name, height, width)
 
     def show(self, frame: Frame) -> Frame:
         x, y, width, height = self.box
@@ -80,15 +89,28 @@ class Reframer:
 
     @property
     def spec(self) -> Spec:
-        return Spec(
-            **{**self.old.model_dump(), "cameras": [view.new for view in self.views], "rate": self.rate}
-        )
+        changes = {"cameras": [view.new for view in self.views], "rate": self.rate}
+        if self.old.is_posed and (longer := math.ceil(self.old.rate / self.rate - 0.01)) > 1:
+            spans = ({"low": d.low * longer, "high": d.high * longer} for d in self.old.action)
+            changes["action"] = [
+                d.model_copy(update=span) for d, span in zip(self.old.action, spans, strict=True)
+            ]
+        return Spec(**{**self.old.model_dump(), **changes})
 
     def rows(self, length: int) -> NDArray[np.int64]:
         """The rows that remain of an episode: the nearest to each new step, each with its own action."""
         stride = max(self.old.rate / self.rate, 1.0)
         rows = np.floor(np.arange(0, length / stride + 1) * stride + 0.5).astype(np.int64)
         return rows[rows < length]
+
+    def actions(self, states: Vector, actions: Vector) -> Vector:
+        """Of the rows that remain. A twist is for one step, so over a longer step it is derived anew."""
+        rows = self.rows(len(actions))
+        if not self.old.is_posed or len(rows) == len(actions):
+            return actions[rows]
+        from worldsim.recorders.poses import twists_along  # it loads SciPy
+
+        return twists_along(states[rows]).astype(np.float32)
 
     def frames(self, read: Callable[[str], Iterable[Frame]], length: int, camera: str) -> Iterator[Frame]:
         """A new camera's frames. `read` gives an old camera's, as `Episode.frames` does."""

@@ -14,6 +14,7 @@ from worldsim.recorders.files import Record
 Frame: TypeAlias = NDArray[np.uint8]  # (height, width, 3) RGB, or a stack of them
 Vector: TypeAlias = NDArray[np.float32]
 Observation: TypeAlias = dict[str, Any]  # "pixels": a frame, or frames by camera; "agent_pos": the state
+POSE, TWIST = ("x", "y", "z", "qx", "qy", "qz", "qw"), ("vx", "vy", "vz", "wx", "wy", "wz")
 
 
 class Cut(Record):
@@ -25,11 +26,37 @@ class Cut(Record):
     box: tuple[int, int, int, int]  # x, y, width, height
 
 
+class Lens(Record):
+    """A pinhole, in widths (x) and heights (y) of the picture, from its top left corner."""
+
+    fx: float = Field(gt=0)
+    fy: float = Field(gt=0)
+    cx: float = 0.5
+    cy: float = 0.5
+
+    def cropped(self, x: float, y: float, width: float, height: float) -> "Lens":
+        """The box is in the same units."""
+        return Lens(
+            fx=self.fx / width, fy=self.fy / height, cx=(self.cx - x) / width, cy=(self.cy - y) / height
+        )
+
+    def apart(self, other: "Lens") -> float:
+        return float(max(abs(value - getattr(other, name)) for name, value in self))
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {value:.3f}" for name, value in self)
+
+
+def _unset(value: object) -> bool:
+    return value is None
+
+
 class Camera(Record):
     name: str = Field(pattern=r"^\w[\w.-]{0,99}$")  # it becomes part of paths and keys
     height: int = Field(ge=1, le=8192)
     width: int = Field(ge=1, le=8192)
     cut: Cut | None = None  # None: the picture is the camera's own
+    lens: Lens | None = Field(None, exclude_if=_unset)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -37,6 +64,8 @@ class Camera(Record):
 
     def __str__(self) -> str:
         cut, text = self.cut, f"{self.name} {self.width}×{self.height}"
+        if self.lens:
+            text += f" ({self.lens})"
         if cut and cut.box != (0, 0, cut.width, cut.height):
             return f"{text} (crop {','.join(map(str, cut.box))} of {cut.width}×{cut.height})"
         return text
@@ -70,12 +99,20 @@ class Spec(Record):
     state: tuple[Dimension, ...] = Field(max_length=1024)
     action: tuple[Dimension, ...] = Field(min_length=1, max_length=1024)
     success_score: float | None = None  # the task is done at this score
+    down: tuple[float, float, float] | None = Field(None, exclude_if=_unset)  # gravity, for a posed camera
 
     @model_validator(mode="after")
     def _distinct_cameras(self) -> Self:
         if len(set(self.camera_names)) < len(self.cameras):
             raise ValueError("two cameras have the same name")
+        if self.down and not any(self.down):
+            raise ValueError("down is not a direction")
         return self
+
+    @property
+    def is_posed(self) -> bool:
+        """Whether the state is the first camera's pose, and the action its twist."""
+        return tuple(d.name for d in self.state) == POSE and tuple(d.name for d in self.action) == TWIST
 
     @cached_property
     def camera_names(self) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ SCENES = {
     "physics:pile": "worldsim.sim.scenes.pile:Pile",
     "physics:rope": "worldsim.sim.scenes.rope:Rope",
     "physics:grasp": "worldsim.sim.scenes.grasp:Grasp",
+    "physics:walk": "worldsim.sim.scenes.walk:Walk",
 }
 WATCHING_SCRIPTS = {  # by robot type and policy: those that see only pictures and the robot's state
     "pile": {
@@ -32,6 +33,10 @@ WATCHING_SCRIPTS = {  # by robot type and policy: those that see only pictures a
         "demonstrator": "worldsim.sim.scenes.rope_task:TASK.demonstrate",
     },
     "grasp": {"demonstrator": "worldsim.sim.scenes.grasp_moves:demonstrate"},
+    "walker": {
+        "play": "worldsim.sim.scenes.walk_play:wander",
+        "demonstrator": "worldsim.sim.scenes.walk_play:visit_rooms",
+    },
 }
 HUB_FILES = {CONFIG: LARGEST_RECORD, WEIGHTS: 4_000_000_000, PREVIEW: 16_000_000}  # with their most bytes
 

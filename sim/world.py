@@ -16,6 +16,13 @@ from worldsim.recorders.spec import Frame, Observation, Vector, bounds
 from worldsim.sim.description import Description
 
 
+class Context(NamedTuple):
+    """What a start may bring besides its own picture."""
+
+    look: list[tuple[list[Frame], Vector]]  # earlier frames and states
+    prompt: str
+
+
 class View(NamedTuple):
     frames: list[Frame]
     state: Vector
@@ -37,6 +44,8 @@ class World(gymnasium.Env[Observation, Vector], ABC):
     `terminated` is allowed, and there is no step limit.
     """
 
+    reset_options: tuple[str, ...] = ("observation",)
+
     def __init__(self, description: Description, origin: Origin) -> None:
         self.description = description
         self.origin = origin  # of the current episode
@@ -55,15 +64,19 @@ class World(gymnasium.Env[Observation, Vector], ABC):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Start from the seed, or from `options["observation"]`: any picture and state."""
+        """Start from the seed, or from `options["observation"]`: any picture and state.
+
+        With that, a pose-conditioned world also takes a `"look"` of earlier observations, and a `"prompt"`.
+        """
         options = options or {}
-        if unknown := sorted(options.keys() - {"observation"}):
-            raise WorldsimError(f"Unknown reset option {unknown[0]!r}. The only one is 'observation'.")
+        if unknown := sorted(options.keys() - self.reset_options):
+            known = ", ".join(map(repr, self.reset_options))
+            raise WorldsimError(f"Unknown reset option {unknown[0]!r}. This world takes {known}.")
         if seed is not None and int(seed) < 0:
             raise WorldsimError(f"The seed must be 0 or more, not {seed}.")
         given = options.get("observation")
         shown = None if given is None else self.data_spec.checked_observation(given)
-        located = None if shown is None else self._locate(*shown)  # may refuse, so before any change
+        located = self._located(shown, options)  # may refuse, so before any change
         # Every episode gets a seed of its own, so that each can be replayed alone.
         seed = int(self.np_random.integers(2**31)) if seed is None else int(seed)
         super().reset(seed=seed)
@@ -113,6 +126,19 @@ class World(gymnasium.Env[Observation, Vector], ABC):
         self._load(mark.inner)
         self.np_random.bit_generator.state = copy.deepcopy(mark.random_state)
         self.origin, self._started = mark.origin, True
+
+    def _located(self, shown: tuple[list[Frame], Vector] | None, options: dict[str, Any]) -> Any:
+        look = list(map(self.data_spec.checked_observation, options.get("look") or ()))
+        context = Context(look, str(options.get("prompt") or ""))
+        if not any(context):
+            return shown and self._locate(*shown)
+        if not shown:
+            raise WorldsimError("A look or a prompt needs the 'observation' to start from.")
+        return self._locate_in(*shown, context)
+
+    def _locate_in(self, frames: list[Frame], state: Vector, context: Context) -> Any:
+        """For a world with more `reset_options`."""
+        raise NotImplementedError
 
     def _clipped(self, action: Vector) -> Vector:
         return np.minimum(np.maximum(action, self._low), self._high)

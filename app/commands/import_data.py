@@ -11,7 +11,7 @@ from worldsim.recorders.framing import CamerasOption, CropOption, Framing, RateO
 
 
 def import_data(
-    path: Annotated[str, Argument(help="A folder, a zip, an HDF5 file, or hf://owner/name.")],
+    path: Annotated[str, Argument(help="A folder, a zip, an HDF5 file, a video, or hf://owner/name.")],
     dataset: Annotated[str, Option(help="The dataset to make or add to: a name or a path.")],
     fps: Annotated[float | None, Option(metavar="HZ", help="The source's rate, if it does not say.")] = None,
     cameras: CamerasOption = None,
@@ -22,7 +22,7 @@ def import_data(
     task: Annotated[str | None, Option(help="The task text of every episode.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Import LeRobot, zarr or HDF5 data as a dataset.
+    """Import LeRobot, zarr or HDF5 data, or footage with camera poses, as a dataset.
 
     Frames larger than 256 pixels on the short side are reduced to that, unless --size is given.
 

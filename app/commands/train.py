@@ -17,7 +17,9 @@ def train(
     output: Annotated[Path, Option(metavar="FOLDER", help="A new folder for the world.")],
     preset: Annotated[
         str | None,
-        Option(metavar="NAME", help="beads, particles, stereo, cpu, fast or paper. By default, what suits."),
+        Option(
+            metavar="NAME", help="beads, particles, stereo, walk, cpu, fast or paper. Default: what suits."
+        ),
     ] = None,
     minutes: Annotated[
         float | None, Option(help="The time for all stages, over all runs. By default, the preset's own.")

@@ -19,7 +19,7 @@ COMMANDS: dict[Command, str] = {
     "pause": "Pause",
     "slow": "Slow motion",
     "group": "Next joint group",
-    "clutch": "Leader arm clutch",
+    "clutch": "Clutch: leader arm or policy",
 }
 _DIRECTIONS: dict[Axis, tuple[str, str]] = {
     "y": ("Forward", "Back"),

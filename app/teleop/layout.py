@@ -19,6 +19,7 @@ from worldsim.sim.controls import Effector
 
 # The shares of a dimension's range that it crosses in a second, at the usual speed.
 PLACE_SPEED, JOINT_SPEED, GRIP_SPEED = 0.3, 0.2, 1.5
+LOOK_SPEED = 1.8  # radians a second
 # A camera's twist has x right, y down and z forward. The first hand walks, and the second looks.
 TWIST: dict[str, tuple[Axis, int, str]] = {
     "vx": ("x", 1, "Walk"),
@@ -94,7 +95,13 @@ class Layout:
         return float(speed * (self.high[index] - self.low[index]) / self.spec.rate)
 
     def _camera(self, twist: dict[str, int]) -> Group:
-        return {TWIST[name][0]: self.along(index, 1, *TWIST[name][1:]) for name, index in twist.items()}
+        drives = {TWIST[name][0]: self.along(index, 1, *TWIST[name][1:]) for name, index in twist.items()}
+        if self.spec.is_posed:  # the horizon stays level, and the sharpest turns are left to the mouse
+            del drives["z2"]
+            for turning in ("x2", "y2"):
+                step = drives[turning].step
+                step[:] = step.clip(-LOOK_SPEED / self.spec.rate, LOOK_SPEED / self.spec.rate)
+        return drives
 
     def _sides(self) -> list[list[int]]:
         everything = list(range(len(self._names)))

@@ -1,6 +1,6 @@
 """The commanded target. It moves at screen rate, and each step takes it as its action."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,7 @@ class Steering:
         self.layout = layout
         self.group = 0
         self.following: Following | None = None
+        self._level: Callable[[Action], Action] | None = None
         self._base: Action = np.zeros(len(layout.low))  # the last action
         self.target: Action = self._base.copy()
         self._held = Intent()  # the axes that were still pushed at the last update
@@ -37,6 +38,10 @@ class Steering:
         still = self.layout.holding_still(state)
         self._base = still if last_action is None else np.where(self.layout.is_velocity, still, last_action)
         self.target, self.following = self._base.copy(), None
+        if self.layout.spec.is_posed:
+            from worldsim.app.teleop.level import Level  # SciPy would slow every start of the window
+
+            self._level = Level(self.layout.spec, state).twist
         self.stop()
 
     def stop(self) -> None:
@@ -73,7 +78,7 @@ class Steering:
         # A step that comes early, after a late one, still gets a whole stride from a held key.
         self._push(self._held, min(max(1 - self._elapsed, 0), 0.5))
         self.target, self._elapsed = self.target.clip(self.layout.low, self.layout.high), 0
-        action = self.target.astype(np.float32)
+        action = (self._level(self.target) if self._level else self.target).astype(np.float32)
         self._base = np.where(self.layout.is_velocity, 0, self.target).clip(self.layout.low, self.layout.high)
         self.target = self._base.copy()
         return action

@@ -51,7 +51,7 @@ def evaluate_world(
     learned = None if isinstance(world, World) or world in SCENES else world_folder(world)
     own = _own(learned) if save_scorecard else None
     world = world if isinstance(world, World) else make_env(world)
-    footage = Footage(data, world.data_spec, framing)
+    footage = Footage(data, world.data_spec, framing, "look" in world.reset_options)
     if learned and not _is_shipped(learned) and read_config(learned).recipe.dataset == data.path.name:
         footage.notes.append("The world was trained on a dataset of this name. Its own data flatters it.")
     chosen = footage.choose(only, episodes)

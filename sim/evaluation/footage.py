@@ -8,28 +8,42 @@ import numpy as np
 
 from worldsim.recorders import Dataset, Dimension, Episode, Spec, WorldsimError
 from worldsim.recorders.framing import Framing, robot_settings
+from worldsim.recorders.poses import twists_along
 from worldsim.recorders.selection import select_episodes
-from worldsim.recorders.spec import Frame, Vector
+from worldsim.recorders.spec import Frame, Observation, Vector
 from worldsim.sim.particles.sight import things
 
+LOOK = 65  # the frames of an episode that a pose-conditioned world starts from, as WorldCam does
+SAME_LENS = 0.02
 BACKGROUND_FRAMES = 99
 MOST_MOVING = 0.5  # where more of the picture stands out, the camera has no background
 
 
 class Truth(NamedTuple):
     frames: list[Frame]  # for each camera, (steps + 1, height, width, 3)
-    state: Vector  # at the start
+    states: Vector  # (steps + 1, dimension)
     actions: Vector  # (steps, dimension)
     scores: Vector  # (steps,) after each action
+    look: list[Observation]  # what came before the start, for a world that takes it
+    task: str
+
+    @property
+    def state(self) -> Vector:
+        """At the start."""
+        return np.asarray(self.states[0])
 
 
 class Footage:
-    def __init__(self, dataset: Dataset, world: Spec, framing: Framing) -> None:
-        self.dataset, self.notes = dataset, []
+    def __init__(self, dataset: Dataset, world: Spec, framing: Framing, looks: bool = False) -> None:
+        """For a world that `looks`, each episode's first frames are its start, and are not scored."""
+        self.dataset, self.notes, self._looks = dataset, [], looks
         try:
             self._reframer = framing.matcher(dataset.spec, world)
             for column in ("action", "state"):
                 self.notes += _paired(column, getattr(dataset.spec, column), getattr(world, column))
+            have, want = (spec.cameras[0].lens for spec in (self._reframer.spec, world))
+            if have and want and have.apart(want) > SAME_LENS:
+                raise WorldsimError(f"Its lens has {have}, and the world's {want}.")
             if unknown := sorted(framing.cameras.keys() - set(world.camera_names)):
                 names = ", ".join(world.camera_names)
                 raise WorldsimError(f"--cameras names {unknown[0]!r}, but the world has {names}.")
@@ -37,6 +51,8 @@ class Footage:
             hint = " --cameras WORLD=REAL pairs cameras." if "no camera" in str(error) else ""
             raise WorldsimError(f"Dataset {dataset.path} does not fit this world. {error}{hint}") from None
         views = self._reframer.views
+        if looks:
+            self.notes.append(f"The world first looked at up to {LOOK} frames of each episode, half at most.")
         if world.rate != dataset.spec.rate or any(view.old != view.new for view in views):
             settings = ". ".join(robot_settings(self._reframer.spec))
             self.notes.append(f"The data was brought to the world's view. {settings}.")
@@ -53,22 +69,40 @@ class Footage:
 
     def steps(self, episode: Episode) -> int:
         """How many actions have a picture after them."""
-        return len(self._reframer.rows(len(episode))) - 1
+        return len(self._reframer.rows(len(episode))) - 1 - self._first(episode)
 
     def truth(self, episode: Episode, most_steps: int) -> Truth:
-        rows = self._reframer.rows(len(episode))[: most_steps + 1]
+        reframer, first = self._reframer, self._first(episode)
+        rows, spec = reframer.rows(len(episode))[: first + most_steps + 1], reframer.spec
         frames = [
-            np.stack(list(islice(self._reframer.frames(episode.frames, len(episode), name), len(rows))))
-            for name in self._reframer.spec.camera_names
+            np.stack(list(islice(reframer.frames(episode.frames, len(episode), name), len(rows))))
+            for name in spec.camera_names
         ]
-        state, actions, scores = episode.read("state"), episode.read("action"), episode.read("score")
-        return Truth(frames, state[0], actions[rows[:-1]], scores[rows[1:] - 1])
+        states, actions, scores = episode.read("state"), episode.read("action"), episode.read("score")
+        # A camera that ran into a wall moved less than it was told to, and the pictures show how it moved.
+        actions = (
+            twists_along(states[rows]).astype(np.float32)
+            if self._looks
+            else reframer.actions(states, actions)
+        )
+        look = [
+            spec.observation([film[step] for film in frames], states[rows[step]]) for step in range(first)
+        ]
+        films, rows = [film[first:] for film in frames], rows[first:]
+        return Truth(
+            films, states[rows], actions[first:][: len(rows) - 1], scores[rows[1:] - 1], look, episode.task
+        )
+
+    def _first(self, episode: Episode) -> int:
+        return max(min(LOOK * self._looks, len(self._reframer.rows(len(episode))) // 2) - 1, 0)
 
     def backgrounds(self) -> list[Frame | None]:
         """Each camera's median picture, or None if it has no steady one.
 
         It comes from the whole dataset, so that an episode scores the same whichever others are chosen.
         """
+        if self._looks:
+            return [None]
         episodes, rng = self.dataset.episodes, np.random.default_rng(0)
         sample = [episodes[index] for index in _spread(len(episodes), BACKGROUND_FRAMES)]
         moments = [(episode, int(rng.integers(len(episode)))) for episode in sample]

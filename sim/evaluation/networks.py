@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from worldsim.recorders.errors import WorldsimError, one_line
+from worldsim.recorders.spec import Frame
 from worldsim.sim.accelerator import TORCH_BUILDS
 from worldsim.sim.evaluation.replay import Film, Measures, Source
 
@@ -96,15 +97,19 @@ class Networks:
     @torch.no_grad()
     def measure(self, camera: str, film: Film) -> Measures:
         steps = self._steps[self._steps < len(film.truth)]
-        truth, *sources = (
-            torch.from_numpy(frames).permute(0, 3, 1, 2).to(self._device)
-            for frames in (film.truth[steps], film.world[steps], film.truth[0 * steps])
-        )
+        truth, *sources = map(self._batch, (film.truth[steps], film.world[steps], film.truth[0 * steps]))
         measures: Measures = {}
+
+        def note(name: str, source: Source, figures: Tensor) -> None:
+            measures[name, source] = np.full(len(film.truth) - 1, np.nan)
+            measures[name, source][steps - 1] = figures.cpu().numpy()
+
+        if film.back is not None and (dinov2 := self._comparisons["dinov2"]):
+            (figures,) = dinov2(self._batch(film.world[-1 - steps]), [self._batch(film.back[steps])])
+            note("revisit_dinov2", "world", figures)
         for name, compare in self._comparisons.items():
             for source, figures in zip(SOURCES, compare(truth, sources), strict=True) if compare else ():
-                measures[name, source] = np.full(len(film.truth) - 1, np.nan)
-                measures[name, source][steps - 1] = figures.cpu().numpy()
+                note(name, source, figures)
         if self._fids is not None:
             for source, pictures in zip(SOURCES, sources, strict=True):
                 self._fids[camera, source].update(truth, real=True)
@@ -122,6 +127,9 @@ class Networks:
             f"FID of camera {camera} is over {count} pictures. Fewer pictures give a higher FID."
         )
         return {source: max(0.0, float(self._fids[camera, source].compute())) for source in SOURCES}
+
+    def _batch(self, frames: Frame) -> Tensor:
+        return torch.from_numpy(frames).permute(0, 3, 1, 2).to(self._device)
 
     def _loaded(self, title: str, load: Callable[[str], Any]) -> Any:
         try:

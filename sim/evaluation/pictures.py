@@ -18,6 +18,7 @@ LINES = {
     "world": ("world", "#1f6fd0", "-"),
     "frozen": ("frozen frame", "#666666", "--"),
     "shuffled": ("shuffled actions", "#d9730d", ":"),
+    "truth": ("true frames", "#2b8a3e", "--"),
 }
 COLUMNS = 3
 PANEL = 256  # smaller pictures are enlarged to at least this width
@@ -55,16 +56,18 @@ def write_plots(path: Path, camera: CameraResults) -> None:
 
 
 def side_by_side(film: Film, background: Frame | None) -> Iterator[Frame]:
-    for step, (truth, world, shuffled) in enumerate(zip(*film, strict=True)):
+    for step, (truth, world, shuffled) in enumerate(zip(film.truth, film.world, film.shuffled, strict=True)):
         panels = {f"Truth, step {step}": truth, "World": world, "Shuffled actions": shuffled}
+        if film.back is not None:
+            panels["World, coming back"] = film.back[-1 - step] if step < len(film.back) - 1 else world
         if background is not None:
             panels["Moving things"] = OVERLAP_COLOURS[
                 things(truth, background) + 2 * things(world, background)
             ]
-        yield np.hstack([_panel(title, frame) for title, frame in panels.items()])
+        yield np.hstack([panel(title, frame) for title, frame in panels.items()])
 
 
-def _panel(title: str, frame: Frame) -> Frame:
+def panel(title: str, frame: Frame) -> Frame:
     scale = -(-PANEL // frame.shape[1])
     large = frame.repeat(scale, axis=0).repeat(scale, axis=1)
     panel = np.pad(large, ((STRIP, GAP), (GAP, GAP), (0, 0)), constant_values=INK)

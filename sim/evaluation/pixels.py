@@ -45,6 +45,11 @@ def uiqi(first: Frame, second: Frame) -> float:
     return _mean_inside(_ratio(agreement, level) * _ratio(covariance, variance), UIQI_WINDOW)
 
 
+def sharpness(frame: Frame) -> float:
+    """The variance of the Laplacian of one picture's grey levels."""
+    return float(cv2.Laplacian(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.CV_64F).var())
+
+
 def overlap(first: Array, second: Array) -> float:
     """Intersection over union of two masks. NaN where both are empty."""
     union = np.count_nonzero(first | second)

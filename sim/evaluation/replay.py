@@ -7,14 +7,16 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from worldsim.recorders import WorldsimError
-from worldsim.recorders.spec import Frame, Vector
+from worldsim.recorders.spec import Frame, Lens, Vector
 from worldsim.sim.evaluation.footage import Truth
-from worldsim.sim.evaluation.pixels import mse, overlap, psnr, ssim, uiqi
+from worldsim.sim.evaluation.odometry import pose_errors
+from worldsim.sim.evaluation.pixels import mse, overlap, psnr, sharpness, ssim, uiqi
 from worldsim.sim.particles.sight import Array, things
 from worldsim.sim.world import World
 
 # What is compared with the truth: the world, the first frame kept for ever, or the world on shuffled actions.
-Source: TypeAlias = Literal["world", "frozen", "shuffled"]
+# The truth itself is a source for measures that need no comparison.
+Source: TypeAlias = Literal["world", "frozen", "shuffled", "truth"]
 Measures: TypeAlias = dict[tuple[str, Source], Array]  # one value a step, or NaN where there is none
 
 
@@ -28,6 +30,7 @@ class Film(NamedTuple):
     truth: Frame
     world: Frame
     shuffled: Frame
+    back: Frame | None = None  # for a camera: the world on its way back, from the end to the start
 
 
 class Replay(NamedTuple):
@@ -38,8 +41,9 @@ class Replay(NamedTuple):
 def replay(world: World, truth: Truth, seed: int, stepped: Callable[[], None] = lambda: None) -> Replay:
     """Both runs draw the same noise, so they differ by their actions alone."""
     start = world.data_spec.observation([frames[0].copy() for frames in truth.frames], truth.state)
+    offered = {"observation": start, "look": truth.look, "prompt": truth.task}
     try:
-        world.reset(seed=seed, options={"observation": start})
+        world.reset(seed=seed, options={name: offered[name] for name in world.reset_options})
     except WorldsimError as error:
         raise RefusedStart(str(error)) from error
     mark = world.snapshot()
@@ -55,9 +59,11 @@ def replay(world: World, truth: Truth, seed: int, stepped: Callable[[], None] = 
         return films, scores
 
     predicted, scores = run(truth.actions)
+    back = run(-truth.actions[::-1])[0][0] if world.data_spec.is_posed else None
     world.restore(mark)
     shuffled, _ = run(np.random.default_rng(seed).permutation(truth.actions))
-    return Replay(list(map(Film, truth.frames, predicted, shuffled)), scores)
+    first, *others = map(Film, truth.frames, predicted, shuffled)
+    return Replay([first._replace(back=back), *others], scores)
 
 
 def measure(film: Film, background: Frame | None) -> Measures:
@@ -76,6 +82,19 @@ def measure(film: Film, background: Frame | None) -> Measures:
             mask = partial(things, background=background)
             measures["moving_iou", source] = _array(map(overlap, map(mask, truth), map(mask, frames)))
     measures["action_gain", "world"] = measures["psnr", "world"] - measures["psnr", "shuffled"]
+    return measures
+
+
+def measure_walk(film: Film, poses: Vector, lens: Lens | None) -> Measures:
+    """Revisits are counted in steps back, so the later ones are of places that were left longer ago."""
+    assert film.back is not None
+    measures: Measures = {("revisit_psnr", "world"): _array(map(psnr, film.world[-2::-1], film.back[1:]))}
+    sources: dict[Source, Frame] = {"world": film.world, "truth": film.truth}
+    for source, frames in sources.items():
+        measures["sharpness", source] = _array(map(sharpness, frames[1:]))
+        if lens:
+            turns, moves = pose_errors(frames, poses.astype(float), lens)
+            measures["rotation_error", source], measures["translation_error", source] = turns, moves
     return measures
 
 

@@ -11,6 +11,7 @@ from worldsim.sim.particles.sight import Array
 
 HORIZONS = (1, 8, 16, 32, 64, 128, 192)
 SCORED_STEP = 64
+OF_WALKS = "revisit_psnr", "revisit_dinov2", "sharpness", "rotation_error", "translation_error"
 
 
 class Metric(NamedTuple):
@@ -28,6 +29,11 @@ METRICS = {
     "uiqi": Metric("UIQI", 3),
     "dinov2": Metric("DINOv2 similarity", 3),
     "lpips": Metric("LPIPS", 3, "lower"),
+    "revisit_psnr": Metric("Revisit PSNR (dB)", 2),
+    "revisit_dinov2": Metric("Revisit DINOv2 similarity", 3),
+    "sharpness": Metric("Sharpness", 0),
+    "rotation_error": Metric("Pose error in rotation (°)", 2, "lower"),
+    "translation_error": Metric("Pose error in translation", 3, "lower"),
 }
 
 
@@ -106,6 +112,10 @@ def scorecard(cameras: dict[str, CameraResults], episodes_by_step: list[int]) ->
             for source, curve in results.curves.get(name, {}).items():
                 if source != "shuffled" and (value := curve.mean[step - 1]) is not None:
                     card[f"{prefix}{'frozen_' * (source == 'frozen')}{name}_{step}"] = round(value, 3)
+        for name in OF_WALKS:
+            for source, curve in results.curves.get(name, {}).items():
+                if curve.overall is not None:
+                    card[f"{prefix}{'true_' * (source == 'truth')}{name}"] = round(curve.overall, 3)
     return card | {"episodes": episodes_by_step[step - 1]}
 
 

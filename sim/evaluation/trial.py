@@ -12,7 +12,7 @@ from worldsim.recorders import Episode, WorldsimError
 from worldsim.recorders.console import Progress
 from worldsim.recorders.spec import bounds
 from worldsim.sim.evaluation.footage import Footage, Truth
-from worldsim.sim.evaluation.replay import RefusedStart, Replay, Source, measure, replay
+from worldsim.sim.evaluation.replay import RefusedStart, Replay, Source, measure, measure_walk, replay
 from worldsim.sim.evaluation.results import (
     METRICS,
     CameraResults,
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from worldsim.sim.evaluation.networks import Networks
 
 FEW_EPISODES = 20  # in fewer, things that lie still may enter the background
-MOST_BYTES = 4e9  # of pictures for one episode: the truth and both runs
+MOST_BYTES = 4e9  # of pictures for one episode: the truth and each run
 
 
 class Trial:
@@ -47,7 +47,10 @@ class Trial:
         self.steps = min(steps, max(map(footage.steps, episodes.values())))
         if not self.steps:
             raise WorldsimError(f"No chosen episode of {footage.dataset.path} has a second picture.")
-        step_bytes = 9 * sum(camera.height * camera.width for camera in world.data_spec.cameras)
+        self._runs = 3 if world.data_spec.is_posed else 2
+        step_bytes = (
+            3 * (1 + self._runs) * sum(camera.height * camera.width for camera in world.data_spec.cameras)
+        )
         if self.steps > (most := int(MOST_BYTES / step_bytes)):
             raise WorldsimError(f"{self.steps} steps of this world's pictures pass 4 GB. Use --steps {most}.")
         self._networks = _networks(self.steps) if perceptual else None
@@ -71,7 +74,7 @@ class Trial:
             if not (steps := min(self.footage.steps(episode), self.steps)):
                 too_short.append(left_out(reason="It has no second picture."))
                 continue
-            shares = (done / len(self.episodes) for done in count(index, 1 / (2 * steps)))
+            shares = (done / len(self.episodes) for done in count(index, 1 / (self._runs * steps)))
             try:
                 self._add(number, *self.replay(number, lambda: progress("Replaying", next(shares))))  # noqa: B023
             except RefusedStart as error:
@@ -86,6 +89,8 @@ class Trial:
         psnrs = []
         for camera, film, background in zip(self._tallies, replayed.films, self.backgrounds, strict=True):
             measures = measure(film, background)
+            if film.back is not None:
+                measures |= measure_walk(film, truth.states, self.world.data_spec.cameras[0].lens)
             if self._networks:
                 measures |= self._networks.measure(camera, film)
             for key, values in measures.items():

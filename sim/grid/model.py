@@ -15,6 +15,7 @@ from worldsim.sim.grid.guess import size
 from worldsim.sim.grid.layers import unit
 from worldsim.sim.grid.pictures import Decoder, Encoder
 from worldsim.sim.grid.robot import Robot, Sketch
+from worldsim.sim.learned.loading import loaded
 from worldsim.sim.particles.sight import Array
 
 CLEAR, COVERED = 0.15, 0.3  # distances from the empty scene to the sketch
@@ -75,17 +76,7 @@ class GridModel(nn.Module):
 
     @classmethod
     def load(cls, spec: Spec, design: GridDesign, weights: Mapping[str, Array]) -> Self:
-        """ValueError if they do not fit. Nothing is allocated that the weights do not hold."""
-        with torch.device("meta"):
-            model = cls(spec, design)
-        for name, wanted in (tensors := model.state_dict()).items():
-            if name not in weights:
-                raise ValueError(f"there is no tensor {name!r}")
-            if weights[name].shape != wanted.shape:
-                raise ValueError(f"{name!r} is shaped {weights[name].shape}, not {tuple(wanted.shape)}")
-        found = {name: torch.tensor(weights[name], dtype=wanted.dtype) for name, wanted in tensors.items()}
-        model.load_state_dict(found, assign=True)
-        return model
+        return loaded(lambda: cls(spec, design), weights)
 
     def on_canvas(self, frames: Sequence[Frame]) -> Frame:
         """One array from each camera's (..., height, width, 3)."""

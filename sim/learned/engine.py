@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from worldsim.recorders.spec import Frame, Vector
+from worldsim.sim.world import Context
 
 Now = TypeVar("Now")  # a moment of play; never changed, so a snapshot can share it
 
@@ -21,6 +22,7 @@ class Readings(NamedTuple):
 class Engine(ABC, Generic[Now]):
     backend: str
     starts: int  # how many the play data gave
+    context_options: tuple[str, ...] = ()  # of `reset`
     slack = 0.0  # the share of its range by which a start's state may lie outside the bounds
 
     @abstractmethod
@@ -29,6 +31,10 @@ class Engine(ABC, Generic[Now]):
     @abstractmethod
     def locate(self, frames: list[Frame], state: Vector) -> tuple[Now, float]:
         """The moment at rest that an observation shows, and the share of it that can be painted back."""
+
+    def locate_in(self, frames: list[Frame], state: Vector, context: Context) -> Now:
+        """For a family with `context_options`."""
+        raise NotImplementedError
 
     @abstractmethod
     def score(self, start: Now) -> float: ...

@@ -17,6 +17,7 @@ from worldsim.recorders.files import Record, read_record, whole_file
 from worldsim.sim.description import Description
 from worldsim.sim.grid.design import GridDesign
 from worldsim.sim.particles.kinds import ParticleDesign
+from worldsim.sim.worldcam.design import PosedDesign
 
 CONFIG, WEIGHTS, PREVIEW = "world.json", "weights.safetensors", "preview.png"
 UNFINISHED = ".training"  # the folder of checkpoints, until the world is made
@@ -46,7 +47,7 @@ class WorldConfig(Record):
     format: Literal["worldsim-world"] = "worldsim-world"
     version: int = 1
     description: Description
-    model: ParticleDesign | GridDesign = Field(discriminator="family")
+    model: ParticleDesign | GridDesign | PosedDesign = Field(discriminator="family")
     limits: Limits
     recipe: Recipe
     scorecard: dict[str, float]
@@ -54,9 +55,14 @@ class WorldConfig(Record):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
+        spec = self.description.spec
+        if isinstance(self.model, GridDesign | PosedDesign) and (excess := self.model.too_large(spec)):
+            raise ValueError(excess)
+        if self.model.family == "posed":
+            if not spec.is_posed or len(spec.cameras) > 1 or not spec.cameras[0].lens:
+                raise ValueError("a posed model needs poses, twists, and one camera with its lens")
+            return self
         if self.model.family == "grid":
-            if excess := self.model.too_large(self.description.spec):
-                raise ValueError(excess)
             if self.description.effectors or len(self.limits.strains) != 1:
                 raise ValueError("a grid model has no effectors, and one number in limits.strains")
             return self

@@ -13,7 +13,7 @@ from worldsim.recorders.spec import Frame, Vector, bounds
 from worldsim.sim.learned.engine import Engine
 from worldsim.sim.learned.folder import WorldConfig, fitting, read_config, read_weights
 from worldsim.sim.particles.sight import Array
-from worldsim.sim.world import View, World
+from worldsim.sim.world import Context, View, World
 
 LEAST_START_FIT = 0.6  # a picture that the model paints back less well is of something else
 
@@ -29,6 +29,10 @@ def _engine(config: WorldConfig, weights: Mapping[str, Array]) -> Engine[Any]:
         from worldsim.sim.grid.engine import GridEngine  # it loads torch
 
         return GridEngine(config.description.spec, config.model, weights)
+    if config.model.family == "posed":
+        from worldsim.sim.worldcam.engine import PosedEngine
+
+        return PosedEngine(config.description.spec, config.model, weights)
     from worldsim.sim.particles.engine import ParticleEngine
 
     identity = config.model_dump_json(include={"description", "model", "weights_sha256"})
@@ -44,6 +48,7 @@ class LearnedWorld(World):
         origin = Origin(kind="learned", world=name, weights=config.weights_sha256, backend=engine.backend)
         super().__init__(config.description, origin)
         self._state_low, self._state_high = bounds(self.data_spec.state)
+        self.reset_options = (*self.reset_options, *engine.context_options)
         self._now: Moment
 
     def _locate(self, frames: list[Frame], state: Vector) -> tuple[Any, float]:
@@ -58,6 +63,9 @@ class LearnedWorld(World):
                 "It needs the same camera, background and objects as it was trained on."
             )
         return start, fit
+
+    def _locate_in(self, frames: list[Frame], state: Vector, context: Context) -> tuple[Any, float]:
+        return self._engine.locate_in(frames, state, context), 1.0
 
     def _begin(self, located: tuple[Any, float] | None) -> None:
         engine = self._engine

@@ -33,6 +33,11 @@ class Cameras:
             mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._buffers)
             return [self._frame(data, camera) for camera in self._cameras]
 
+    def repaint(self, texture: int) -> None:
+        """Take up a texture that has changed in the model."""
+        with drawing():
+            mujoco.mjr_uploadTexture(self._model, self._buffers, texture)
+
     def _frame(self, data: Any, camera: Camera) -> Frame:
         self._eye.fixedcamid = self._model.camera(camera.name).id
         everything = mujoco.mjtCatBit.mjCAT_ALL

@@ -8,8 +8,9 @@ from worldsim.sim.training.grid.parent import Parent
 from worldsim.sim.training.particles.kinds import KINDS
 from worldsim.sim.training.particles.pipeline import suits
 from worldsim.sim.training.play import Play
-from worldsim.sim.training.presets import GRIDS
+from worldsim.sim.training.presets import GRIDS, POSED
 from worldsim.sim.training.workshop import Plan, Workshop
+from worldsim.sim.training.worldcam.walks import has_poses, require_poses
 
 
 def choose_preset(
@@ -27,6 +28,8 @@ def choose_preset(
         return asked, "as asked"
     if unfinished:
         return unfinished.preset, "as before"
+    if has_poses(play.spec):
+        return "walk", "since the state is a camera's pose"
     if crew.num_processes == 1 and not grid_options:
         for preset, kind in KINDS.items():
             if suits(kind, play):
@@ -36,13 +39,17 @@ def choose_preset(
     return "cpu", "the full model at its smallest, since there is no CUDA GPU"
 
 
-def require_fit(preset: str, play: Play, crew: Accelerator, grid_options: int | None) -> None:
-    if preset in GRIDS:
-        if excess := GRIDS[preset].design.too_large(play.spec):
+def require_fit(preset: str, play: Play, crew: Accelerator, steps: int | None, jumps: int | None) -> None:
+    if preset in POSED:
+        require_poses(play.spec)
+        if jumps:
+            raise WorldsimError(f"The {preset} preset takes no --decoder-steps.")
+    if design := POSED.get(preset) or (GRIDS[preset].design if preset in GRIDS else None):
+        if excess := design.too_large(play.spec):
             raise WorldsimError(
                 f"This is too much for {preset}: {excess}. Lower --size, or use fewer --cameras."
             )
-    elif crew.num_processes > 1 or grid_options:
+    elif crew.num_processes > 1 or steps or jumps:
         raise WorldsimError("Particles train in one process, and take neither --steps nor --decoder-steps.")
     else:
         KINDS[preset].require_shape(play.spec)

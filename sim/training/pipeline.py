@@ -19,11 +19,12 @@ from worldsim.sim.learned.folder import CONFIG, PREVIEW, WEIGHTS, Recipe, WorldC
 from worldsim.sim.training.checks import check_play
 from worldsim.sim.training.choice import announcement, choose_preset, require_fit
 from worldsim.sim.training.grid.parent import read_parent
-from worldsim.sim.training.grid.pipeline import scorecard, train_grid
+from worldsim.sim.training.grid.pipeline import train_grid
 from worldsim.sim.training.particles.kinds import KINDS
 from worldsim.sim.training.particles.pipeline import train_particles
 from worldsim.sim.training.play import Play
-from worldsim.sim.training.presets import GRIDS, MINUTES
+from worldsim.sim.training.presets import GRIDS, MINUTES, POSED
+from worldsim.sim.training.scorecard import scorecard
 from worldsim.sim.training.workshop import (
     Plan,
     Trained,
@@ -32,6 +33,8 @@ from worldsim.sim.training.workshop import (
     require_room,
     unfinished_plan,
 )
+from worldsim.sim.training.worldcam.pipeline import train_posed
+from worldsim.sim.training.worldcam.walks import has_poses
 
 LEAST_MINUTES, MOST_MINUTES = 0.25, 100_000
 
@@ -64,14 +67,16 @@ def train_world(
     require_room(output)
     origin = read_parent(parent, preset, framing) if parent is not None else None
     play = Play(Dataset(dataset), framing, seed, origin.config.description.spec if origin else None)
-    cautions = [*(origin.cautions(play) if origin else ()), *check_play(play.episodes, play.reframer)]
+    cautions = origin.cautions(play) if origin else []
+    if preset not in POSED and (preset or origin or not has_poses(play.spec)):  # it reads no actions
+        cautions += check_play(play.episodes, play.reframer)
     device = best_device()
     crew = Accelerator(cpu=device.type == "cpu", mixed_precision="bf16" if has_bf16(device) else "no")
     voice = Voice(progress, say) if crew.is_main_process else Voice(no_progress, _silent)
     preset, reason = choose_preset(
         preset, origin, unfinished_plan(output), play, crew, steps or decoder_steps
     )
-    require_fit(preset, play, crew, steps or decoder_steps)
+    require_fit(preset, play, crew, steps, decoder_steps)
     seconds = math.inf if steps else 60 * (minutes or MINUTES[preset])
     plan = Plan(
         episodes=hashlib.sha256(repr([(e.id, e.rows) for e in play.episodes]).encode()).hexdigest(),
@@ -86,6 +91,8 @@ def train_world(
             voice.say(line)
         if preset in KINDS:
             trained: Trained | None = train_particles(KINDS[preset], workshop, play)
+        elif preset in POSED:
+            trained = train_posed(workshop, play, POSED[preset])
         else:
             trained = train_grid(workshop, play, GRIDS[preset], origin, decoder_steps)
         if trained is None:
@@ -99,13 +106,17 @@ def train_world(
             preset=preset,
             parent=plan.parent,
         )
-        if preset in GRIDS:  # measured on the world as it will be played
+        if preset not in KINDS and len(play.unseen):  # measured on the world as it will be played
             _write_world(workshop.folder, trained, recipe)
             trained = trained._replace(scorecard=scorecard(workshop, play))
         return _write_world(output, trained, recipe)
 
 
 def _check_options(preset: str | None, minutes: float | None, steps: int | None, jumps: int | None) -> None:
+    if preset == "worldcam":
+        raise WorldsimError(
+            "The worldcam preset is a released model, and is not trained here. Use `worldsim render`."
+        )
     if preset is not None and preset not in MINUTES:
         raise WorldsimError(f"There is no preset called {preset!r}. Use {', '.join(MINUTES)}.")
     if minutes is not None and not LEAST_MINUTES <= minutes <= MOST_MINUTES:

@@ -39,7 +39,8 @@ class Play:
         if not self.episodes:
             raise WorldsimError(f"Dataset {dataset.path} is empty: it has no episode in use.")
         spec = dataset.spec
-        rate = framing.rate or spec.rate / max(round(spec.rate / USUAL_RATE), 1)  # whole rows, evenly apart
+        rows = 1 if spec.is_posed else max(round(spec.rate / USUAL_RATE), 1)  # a camera must turn smoothly
+        rate = framing.rate or spec.rate / rows
         own = framing.model_copy(update={"rate": rate})
         self.reframer = framing.matcher(spec, world) if world else own.reframer(spec, SHORT_SIDE)
         self.spec = self.reframer.spec
@@ -69,7 +70,8 @@ class Play:
         source = self.episodes[episode]
         rows = self.reframer.rows(len(source))
         reached = np.append(rows[1:], len(source)) - 1
-        return Columns(source.read("state")[rows], source.read("action")[rows], source.read("score")[reached])
+        states, actions = source.read("state"), source.read("action")
+        return Columns(states[rows], self.reframer.actions(states, actions), source.read("score")[reached])
 
     def clips(self, episode: int) -> Iterator[Clip]:
         source, columns = self.episodes[episode], self.columns(episode)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from worldsim.sim.grid.design import GridDesign, MotionDesign, PictureDesign
+from worldsim.sim.worldcam.design import DitDesign, PosedDesign, WindowDesign
 
 
 class Regimen(NamedTuple):
@@ -101,10 +102,43 @@ GRIDS = {
         Regimen(moments=8, crop=128, picture_rate=1e-3, runs=8, own_steps=0, motion_rate=1e-3),
     ),
 }
+POSED = {
+    "walk": PosedDesign(
+        dit=DitDesign(
+            width=64,
+            heads=2,
+            blocks=3,
+            hidden=192,
+            patch=4,
+            inputs=16,
+            outputs=3,
+            frames=1,
+            ray_hidden=64,
+            text=0,
+            frequencies=32,
+        ),
+        window=WindowDesign(
+            clean=2,
+            noisy=2,
+            retrieved=2,
+            nearest=12,
+            sink=True,
+            substeps=1,
+            shift=3,
+            guidance=1,
+            capacity=128,
+        ),
+        stride=4,
+        witnesses=5,
+        painter_width=32,
+        painter_blocks=2,
+    )
+}
 MINUTES = {
     "beads": 10,
     "particles": 10,
     "stereo": 30,
+    "walk": 30,
     "cpu": 60,
     "fast": 60,
     "paper": 18 * 60,

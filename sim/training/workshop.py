@@ -22,6 +22,7 @@ from worldsim.sim.learned.folder import CONFIG, UNFINISHED, Limits
 from worldsim.sim.particles.design import Design
 from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.optimise import Course, optimise
+from worldsim.sim.worldcam.design import PosedDesign
 
 NOTE_SECONDS = 2.0
 LEDGER, CHECKPOINT = "ledger.json", ".checkpoint"
@@ -52,7 +53,7 @@ class Trained(NamedTuple):
     """What a family's training hands back."""
 
     description: Description
-    design: Design | GridDesign
+    design: Design | GridDesign | PosedDesign
     weights: Mapping[str, Array]
     limits: Limits
     preview: Frame
@@ -66,7 +67,7 @@ class Workshop:
         self, folder: Path, ledger: Ledger, seconds: float, began: float, crew: Accelerator, voice: Voice
     ) -> None:
         self.folder, self.seconds, self.crew, self.plan = folder, seconds, crew, ledger.plan
-        self._voice = voice
+        self.say, self._progress = voice.say, voice.progress
         self._began, self._noted = began - ledger.seconds, time.monotonic()
 
     @property
@@ -83,7 +84,7 @@ class Workshop:
 
     def reporter(self, stage: str) -> Callable[[float], None]:
         def report(done: float) -> None:
-            self._voice.progress(stage, done)
+            self._progress(stage, done)
             if self.crew.is_main_process and time.monotonic() - self._noted > NOTE_SECONDS:
                 write_record(self.folder / LEDGER, Ledger(plan=self.plan, seconds=self.spent))
                 self._noted = time.monotonic()
@@ -99,9 +100,7 @@ class Workshop:
         )
         if standing.diverged:
             kept = "best weights on held-out play" if course.exam else "last sound weights"
-            self._voice.say(
-                f"{stage} diverged at step {standing.step}. That stage stopped, and kept its {kept}."
-            )
+            self.say(f"{stage} diverged at step {standing.step}. That stage stopped, and kept its {kept}.")
 
 
 def unfinished_plan(output: Path) -> Plan | None:

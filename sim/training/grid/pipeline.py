@@ -7,16 +7,11 @@ import torch
 from torch import nn
 
 from worldsim.recorders import WorldsimError
-from worldsim.recorders.framing import Framing
 from worldsim.recorders.spec import bounds
 from worldsim.sim.description import Description
-from worldsim.sim.evaluation.footage import Footage
-from worldsim.sim.evaluation.results import SCORED_STEP
-from worldsim.sim.evaluation.trial import Trial
 from worldsim.sim.grid.engine import painted_back
 from worldsim.sim.grid.model import GridModel
 from worldsim.sim.learned.folder import Limits
-from worldsim.sim.learned.world import LearnedWorld
 from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.grid.board import LOGS, Board
 from worldsim.sim.training.grid.latents import LEVELS, Latents, encode_play, require_space
@@ -36,7 +31,6 @@ FINE_TUNING = 0.3  # of the usual rates
 BACKGROUND_MOMENTS, CALIBRATION_MOMENTS = 99, 32
 MOST_STARTS = 200
 MARGIN = 1.5  # the alarm's limits, over what held-out play reaches
-MOST_SCORED, SECONDS_FOR_EACH = 30, 150  # episodes in the scorecard, and the training that earns one
 
 
 def train_grid(
@@ -69,19 +63,6 @@ def train_grid(
     weights = {name: value.cpu().numpy() for name, value in model.state_dict().items()} | _starts(seen)
     limits, preview = _limits(workshop, play, model, seen, held_out), model.off_canvas(sample[0])[0]
     return Trained(description, design, weights, limits, preview, len(seen.episodes), seen.lengths.sum(), {})
-
-
-def scorecard(workshop: Workshop, play: Play) -> dict[str, float]:
-    """Of the world in the workshop's folder, as `eval-world` would find it on held-out episodes."""
-    world = LearnedWorld(workshop.folder, "new")
-    count = int(min(1 + workshop.spent / SECONDS_FOR_EACH, MOST_SCORED))
-    longest = sorted(play.unseen.tolist(), key=lambda episode: -min(play.lengths[episode], SCORED_STEP + 1))
-    footage = Footage(play.dataset, world.data_spec, Framing(cameras=play.framing.cameras))
-    trial = Trial(
-        world, footage, {number: play.episodes[number] for number in longest[:count]}, SCORED_STEP, 0
-    )
-    report = workshop.reporter("Scorecard")
-    return trial.run(lambda _, done: report(done)).scorecard
 
 
 def _teach(

@@ -6,7 +6,10 @@ from worldsim.app.devices.device import Arm, Reading
 from worldsim.app.devices.keyboard import place
 from worldsim.app.settings import Preferences
 from worldsim.app.teleop.bindings import COMMANDS, CONTROLS, DEFAULT_BINDINGS, rebound, unbound
+from worldsim.app.teleop.level import STEEPEST
 from worldsim.recorders import WorldsimError
+from worldsim.recorders.poses import matrices
+from worldsim.sim.scenes.walk import Walk
 
 
 def moved(operator, act):
@@ -213,3 +216,21 @@ def test_damaged_settings_are_named_and_left_alone(operate, home):
     operator.session.close()
     assert "key_speed" in operator.session.notice.text
     assert (home / "settings.json").read_text() == '{"key_speed": 99}'
+
+
+def test_a_posed_camera_walks_over_level_ground_however_it_looks(operate, monkeypatch):
+    monkeypatch.setattr("toy_worlds.Toy", lambda name: Walk())
+    operator = operate("walk")
+    start, mouse = operator.state, operator.session.inputs.mouse
+    for x, y in ((60, 90), (70, 60), (100, 20), (0, -400), (30, -900)):
+        mouse.hold(x, y, 128)
+        operator.wait(0.11)
+    mouse.release()
+    operator.hold("I", 1)
+    operator.hold("L", 0.3)
+    operator.hold("U", 0.2)
+    operator.hold("W", 0.4)
+    operator.wait(0.2)
+    (right, _, forward), way = matrices(operator.state)[:3, :3].T, operator.state[:3] - start[:3]
+    assert abs(right[1]) < 1e-4 and forward[1] == pytest.approx(-np.sin(STEEPEST), abs=1e-3)
+    assert way == pytest.approx(0.64 * np.cross(right, [0, 1, 0]), abs=0.1) and abs(way[1]) < 1e-4
