@@ -8,6 +8,7 @@ from worldsim.app.commands.eval_policy import eval_policy
 from worldsim.app.commands.eval_world import eval_world
 from worldsim.app.commands.gui import gui
 from worldsim.app.commands.import_data import import_data
+from worldsim.app.commands.render import render
 from worldsim.app.commands.rollout import rollout
 from worldsim.app.commands.train import train
 from worldsim.app.commands.worlds import worlds
@@ -22,6 +23,7 @@ app.command()(rollout)
 app.command()(train)
 app.command("eval-world")(eval_world)
 app.command("eval-policy")(eval_policy)
+app.command()(render)
 app.command()(worlds)
 app.command()(doctor)
 
