@@ -13,7 +13,9 @@ from worldsim.sim.policies import Policy, PolicySource
 from worldsim.sim.policies.driver import Driver
 from worldsim.sim.policies.faults import Fault, PolicyError
 from worldsim.sim.policies.opening import open_policy
-from worldsim.sim.world import World
+from worldsim.sim.world import Snapshot, World
+
+REMEMBERED_STARTS = 256
 
 
 class Step(NamedTuple):
@@ -29,7 +31,7 @@ class Job(NamedTuple):
     steps: int
     until_success: bool
     seed: int
-    observation: Observation | None = None  # to start from
+    observation: Observation | None = None  # to start from; one runner's jobs give a seed no other
 
 
 class Refusal(NamedTuple):
@@ -62,6 +64,7 @@ class Runner:
         self._world = world
         self._source: PolicySource | None = None
         self._opened: Driver | Fault | None = None
+        self._starts: dict[int, Snapshot] = {}
 
     def episode(self, job: Job) -> Iterator[Event]:
         world, driver = self._world, self._open(job.source)
@@ -69,8 +72,7 @@ class Runner:
             yield driver
             return
         try:
-            options = None if job.observation is None else {"observation": job.observation}
-            observation, _ = world.reset(seed=job.seed, options=options)
+            observation = self._start(job)
         except WorldsimError as error:
             if job.observation is None:
                 raise
@@ -90,6 +92,18 @@ class Runner:
         opened, self._opened, self._source = self._opened, None, None
         if isinstance(opened, Driver):
             opened.close()
+
+    def _start(self, job: Job) -> Observation:
+        """Reading a start from a picture can take seconds, so it is done once for all policies."""
+        if job.observation is None:
+            return self._world.reset(seed=job.seed)[0]
+        if job.seed in self._starts:
+            self._world.restore(self._starts[job.seed])
+        else:
+            self._world.reset(seed=job.seed, options={"observation": job.observation})
+            if len(self._starts) < REMEMBERED_STARTS:
+                self._starts[job.seed] = self._world.snapshot()
+        return job.observation
 
     def _open(self, source: PolicySource) -> Driver | Fault:
         if self._opened is None or source != self._source:

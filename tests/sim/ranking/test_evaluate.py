@@ -53,6 +53,8 @@ def test_starts_come_from_a_dataset_and_one_that_is_refused_is_left_out():
             recorder.save()
     _, results = evaluate({"a": Striding(), "b": Striding(2)}, starts="real", episodes=None, dataset="kept")
     assert [(e.pixels()[0].max(), e.read("state")[0, 0]) for e in Dataset("kept")] == [(10, 10), (30, 30)] * 2
+    for episode in Dataset("kept"):
+        assert_replays(episode)
     assert results.starts == 2 and "The picture is black" in results.notes[0]
     assert [s.score.mean for s in results.rankings[0].standings] == pytest.approx([0.32, 0.26])
     with pytest.raises(WorldsimError, match=r"dataset at .* already"):
