@@ -62,9 +62,10 @@ def _picture_path(folder: Path, name: str) -> Path:
 
 
 def _optics(file: Path, given: Mapping[str, Any], aspect: float) -> Optics:
-    model, width, height = given.get("camera_model", "OPENCV"), float(given["w"]), float(given["h"])
+    model = str(given.get("camera_model") or "OPENCV").strip().upper()
+    width, height = float(given["w"]), float(given["h"])
     if model not in PINHOLES + FISHEYES:
-        raise WorldsimError(f"{file} has camera model {model!r}. Only pinholes and fisheyes can be read.")
+        raise WorldsimError(f"{file} has camera model {model!r}. Use {PINHOLES[0]} or {FISHEYES[0]}.")
     if abs(width / height / aspect - 1) > 0.02:
         raise WorldsimError(
             f"{file} is for pictures of {width:g}×{height:g}, and its first has another shape."

@@ -67,5 +67,6 @@ def train(
             json.dumps({"world": str(output.absolute()), "preset": config.recipe.preset, **config.scorecard})
         )
     elif config:
-        print_figures(("Measure", "On held-out play"), config.scorecard)
+        if config.scorecard:
+            print_figures(("Measure", "On held-out play"), config.scorecard)
         print(f"The world is in {printable(str(output.absolute()))}. Give that folder to: worldsim gui")

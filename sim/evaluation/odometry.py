@@ -11,9 +11,9 @@ from worldsim.recorders.poses import Numbers, matrices
 from worldsim.recorders.spec import Frame, Lens
 
 GAP = 4  # frames between the two poses of a pair
-CORNERS, LEAST_CORNERS = 150, 12
+CORNERS, LEAST_CORNERS = 150, 24
 WINDOW, SLIP = (
-    (11, 11),
+    (7, 7),
     0.3,
 )  # in pixels: what is followed, and how far it may end from its start when led back
 

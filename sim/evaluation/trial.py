@@ -143,7 +143,7 @@ class Trial:
         for name, background in zip(self.world.data_spec.camera_names, self.backgrounds, strict=True):
             if background is None:
                 notes.append(f"Camera {name} has no steady background, so overlap is not measured for it.")
-        if len(self.footage.dataset) < FEW_EPISODES:
+        if len(self.footage.dataset) < FEW_EPISODES and any(b is not None for b in self.backgrounds):
             notes.append(
                 f"The dataset has under {FEW_EPISODES} episodes, so its background and overlap are rough."
             )

@@ -129,7 +129,7 @@ POSED = {
             capacity=128,
         ),
         stride=4,
-        witnesses=5,
+        witnesses=6,
         painter_width=32,
         painter_blocks=2,
     )

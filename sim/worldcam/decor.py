@@ -50,10 +50,10 @@ class Decor(nn.Module):
         mixed: Tensor = features @ (self.patterns.weight.T @ mix) + self.patterns.bias @ mix
         return (self._usual(features) + 0.05 * mixed).clamp(0, 1)
 
-    def evidence(self, places: Tensor, colours: Tensor) -> Evidence:
-        """Of (..., point, 3) each, all from one episode."""
+    def evidence(self, places: Tensor, colours: Tensor, worth: float = 1) -> Evidence:
+        """Of (..., point, 3) each, all from one episode. Each counts as `worth` independent points."""
         features = self.features(places)
-        detail = LEAST_DETAIL + 0.1 * nn.functional.softplus(self.detail(features))
+        detail = (LEAST_DETAIL + 0.1 * nn.functional.softplus(self.detail(features))) / worth**0.5
         patterns, rest = 0.05 * self.patterns(features) / detail, (colours - self._usual(features)) / detail
         precision = (patterns.mT @ patterns).double() + torch.eye(PATTERNS, device=places.device)
         root = torch.linalg.cholesky(precision + 1e-6 * precision.diagonal(0, -2, -1).diag_embed()).float()

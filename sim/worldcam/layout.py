@@ -11,7 +11,7 @@ from torch.nn import functional
 from worldsim.recorders.spec import Lens
 from worldsim.sim.worldcam.rays import pixel_rays
 
-MOST_STRIDES, LEAST_STRIDE = 48, 0.6  # along a ray; the second is in cells
+MOST_STRIDES, LEAST_STRIDE = 48, 0.35  # along a ray; the second is in cells
 BEYOND = 4  # the depth of what lies outside the grid, in its diagonals
 LEAST_PIECE = 100  # cells. A smaller solid that floats in the air is noise.
 COARSE = 4  # pixels a side, between the rays that are always traced

@@ -92,10 +92,12 @@ class PosedModel(nn.Module):
         view = self.view(camera, self.on_canvas(frame), torch.stack([nearness, torch.zeros_like(nearness)]))
         return view._replace(surface=without_fringes(view.surface))
 
-    def evidence(self, views: Sequence[View]) -> Evidence:
+    def evidence(self, views: Sequence[View], points_each: int | None = None) -> Evidence:
+        """A picture's points lie close together, so all of them may be counted as only so many."""
         step = 1 + len(views) // 24
         told = torch.stack([view.clean[:, ::step, ::step] for view in views]).movedim(1, -1).flatten(0, 2)
-        return self.decor.evidence(told[:, PLACE], told[:, GUESS] / CONTRAST + 0.5)
+        worth = points_each * len(views) / len(told) if points_each else 1
+        return self.decor.evidence(told[:, PLACE], told[:, GUESS] / CONTRAST + 0.5, worth)
 
     def draft(self, sight: Sight, warped: Warped, mix: Tensor) -> Draft:
         """What memory lacks comes from the decor."""

@@ -16,6 +16,7 @@ from worldsim.sim.worldcam.warp import Sight, View, choose_witnesses, warp
 
 REAL_NOVELTY, DRAWN_NOVELTY = 0.3, 0.7  # in radians, from which a real or a drawn frame is remembered
 DARING = 0.7  # of the decor's spread. A full Gaussian draw gives colours louder than any real one.
+POINTS_EACH = 64  # that a picture counts as. With more, a mural's details would tint distant rooms.
 FADED, MOST_FADED = 4.5, 0.04  # a frame is also remembered if this share of it is that many copies old
 
 
@@ -62,7 +63,7 @@ class Walker:
             return torch.from_numpy(rng.standard_normal(shape, np.float32)).to(path.device)
 
         mix = (
-            model.evidence(past.memory.entries).mix(DARING * normal(PATTERNS, 3))
+            model.evidence(past.memory.entries, POINTS_EACH).mix(DARING * normal(PATTERNS, 3))
             if past.mix is None
             else past.mix
         )

@@ -14,8 +14,8 @@ PROBE = 3  # latent positions between the points by which witnesses are chosen
 HIDDEN, ROUGHLY_HIDDEN = 0.02, 0.1  # the share by which depths may differ, at a pixel and at a probe
 STEP = 0.15  # a change in depth of this share is an outline
 # What a witness loses, in the logarithm of its weight:
-BLUR = 2.0  # for each e-fold by which its pixel covers more of the surface than ours
-ALIASING = 0.7  # and less
+BLUR = 3.5  # for each e-fold by which its pixel covers more of the surface than ours
+ALIASING = 0.3  # and less
 DRAWN, COPY = 12.0, 0.7  # for not being a real picture, and for each copy since then
 UNSEEN = 30.0
 REDRAWN = 0.5  # the blur from which a drawn picture is not enlarged, but drawn anew

@@ -113,6 +113,16 @@ def test_a_grid_world_of_version_1_plays_as_it_did(monkeypatch):
     assert np.abs(picture.astype(int) - expected).mean() < 0.6
 
 
+def test_a_posed_world_of_version_1_plays_as_it_did():
+    """It is tiny, and was trained briefly on `physics:walk`."""
+    world = make_env(PINNED / "posed")
+    world.reset(seed=1)
+    for _ in range(8):
+        picture = world.step([0, 0, 0.05, 0, 0.2, 0])[0]["pixels"]
+    expected = cv2.imread(str(PINNED / "posed" / "after_8_steps.png"))[..., ::-1]
+    assert np.abs(picture.astype(int) - expected).mean() < 0.6
+
+
 def test_a_copy_is_listed_and_plays_as_the_original(folder):
     assert [entry.name for entry in list_worlds()] == [*shipped_worlds(), str(folder), *SCENES]
     copy, original = make_env(str(folder)), make_env("pusht")

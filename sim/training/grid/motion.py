@@ -15,7 +15,7 @@ from worldsim.sim.grid.guess import size
 from worldsim.sim.grid.layers import unit
 from worldsim.sim.grid.model import GridModel, Moment
 from worldsim.sim.particles.sight import Array
-from worldsim.sim.training.grid.board import Board
+from worldsim.sim.training.board import Board
 from worldsim.sim.training.grid.feed import Feed
 from worldsim.sim.training.grid.latents import LEVELS, Latents
 from worldsim.sim.training.presets import Regimen

@@ -10,7 +10,7 @@ from torch import Tensor
 from worldsim.recorders.spec import Frame
 from worldsim.sim.grid.model import GridModel, signed
 from worldsim.sim.particles.sight import Array
-from worldsim.sim.training.grid.board import Board
+from worldsim.sim.training.board import Board
 from worldsim.sim.training.grid.feed import Feed
 from worldsim.sim.training.play import Play
 from worldsim.sim.training.presets import Regimen

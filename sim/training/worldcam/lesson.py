@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from worldsim.sim.particles.sight import Array
-from worldsim.sim.training.grid.board import Board
+from worldsim.sim.training.board import Board
 from worldsim.sim.training.worldcam.walks import Walks
 from worldsim.sim.worldcam import sampler
 from worldsim.sim.worldcam.memory import Memory
@@ -24,7 +24,7 @@ VIEW_BYTES = 1e9  # of depth maps that are kept
 KEY_GAP = 3  # only such frames are remembered, so that the same ones come up again
 EXAM_BATCHES = 12
 LEAST_LEVEL = 0.1  # of noise, below which the velocity's error is not magnified further
-PICTURE_WEIGHT, EDGE_WEIGHT, KNEE = 1.0, 0.5, 0.02
+PICTURE_WEIGHT, EDGE_WEIGHT, KNEE = 1.0, 1.0, 0.02
 UNPROMPTED = 0.1  # the share of moments without their text, for guidance
 
 

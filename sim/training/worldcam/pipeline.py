@@ -13,7 +13,7 @@ from worldsim.sim.description import Description
 from worldsim.sim.evaluation.footage import LOOK
 from worldsim.sim.learned.folder import Limits, write_arrays
 from worldsim.sim.particles.sight import Array
-from worldsim.sim.training.grid.board import LOGS, Board
+from worldsim.sim.training.board import LOGS, Board
 from worldsim.sim.training.optimise import Course
 from worldsim.sim.training.play import Play
 from worldsim.sim.training.workshop import Trained, Workshop
@@ -30,12 +30,12 @@ from worldsim.sim.worldcam.rays import cameras_at
 from worldsim.sim.worldcam.region import Region
 from worldsim.sim.worldcam.walker import key_steps
 
-SURVEY_RATE, SURVEY_PICTURES = 1.2, (30, 2500)  # for each second of the whole time, within these
+SURVEY_RATE, SURVEY_PICTURES = 1.2, (150, 2500)  # for each second of the whole time, within these
 CELLS_EACH, CELLS = 150, (10_000, 150_000)  # for each picture surveyed, within these
-SHAPING = (("Layout", 0.1, 1, 0.05), ("Detail", 0.34, 2, 0.03))  # until, how much finer, and the rate
+SHAPING = (("Layout", 0.1, 1, 0.05), ("Detail", 0.34, 2, 0.02))  # until, how much finer, and the rate
 DECOR_UNTIL, DECOR_RATE = 0.46, 1e-2
 RATE = 2e-3
-LEAST_AGREEMENT = 0.5
+LEAST_AGREEMENT = 0.65  # one place gives over 0.8, and clips in unrelated coordinates about 0.5
 MOST_STRIDES, LEAST_TURN = 3, 0.2  # that one step may take, whatever the play did; the second in radians
 TEXT_WIDTH, GUIDANCE = 32, 2.0
 START_BYTES, FEW_EPISODES = 3.2e6, 10  # of so few, a start remembers all
