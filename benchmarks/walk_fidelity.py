@@ -248,7 +248,7 @@ def limits(options):
         "Steps into walls": len(places),
         "Of which outside the region": sum(not engine.region.holds(place) for place in places),
         "Nearest to a wall, m": max(margins, default=-1),
-        "Lowest and highest eyes, m": (-places[:, 1].max().round(2), -places[:, 1].min().round(2)),
+        "Lowest and highest eyes, m": f"{-places[:, 1].max():.2f}, {-places[:, 1].min():.2f}",
         "After a million twists, RRᵀ − I": np.abs(rotation @ rotation.T - np.eye(3)).max(),
     }
     print_table(("", ""), [(name, str(value)) for name, value in figures.items()])

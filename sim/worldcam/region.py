@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from worldsim.recorders.poses import Numbers
 
-GAP, MARGIN = 2.5, 1.0  # in strides: gaps twice this wide are closed, and the edge lies this far out
+GAP, MARGIN = 2.5, 1.5  # in strides: gaps twice this wide are closed, and the edge lies this far out
 FINENESS, MOST_CELLS = 1.5, 400_000  # cells in a stride
 
 

@@ -62,11 +62,8 @@ class Walker:
         def normal(*shape: int) -> Tensor:
             return torch.from_numpy(rng.standard_normal(shape, np.float32)).to(path.device)
 
-        mix = (
-            model.evidence(past.memory.entries, POINTS_EACH).mix(DARING * normal(PATTERNS, 3))
-            if past.mix is None
-            else past.mix
-        )
+        if (mix := past.mix) is None:
+            mix = model.evidence(past.memory.entries, POINTS_EACH).mix(DARING * normal(PATTERNS, 3))
         draft = self.draft(model.sight(path[0]), self.pool(past), past.recent[-1:], mix)
         clean = sampler.short_term(window, past.memory.entries[0], past.recent)
         slots = arranged(model, clean, draft, path, self.retrieved(past, path[0]))
@@ -77,20 +74,14 @@ class Walker:
 
         def velocity(latents: Tensor, levels: Tensor, prompted: bool) -> Tensor:
             words = None if past.words is None else past.words[int(prompted), None]
-            return (latents - model.denoise(slots, latents[None], levels[None], words)[0]) / levels[
-                :, None, None, None
-            ]
+            denoised = model.denoise(slots, latents[None], levels[None], words)[0]
+            return (latents - denoised) / levels[:, None, None, None]
 
         latent, noisy = sampler.stage(window, velocity, noisy, noise[0])
         picture = model.paint(Draft(*(part[None] for part in draft)), latent[None])[0].clamp(0, 1)
-        view, memory = model.view(path[0], picture, draft.surface), past.memory
-        if (view.coarse[1] > FADED).float().mean() > MOST_FADED or memory.novelty(path[0]) > DRAWN_NOVELTY:
-            nearness, copies = draft.surface  # from now on it is the source that others are copies of
-            kept = model.view(path[0], picture, torch.stack([nearness, copies.clamp(max=2)]))
-            memory = memory.adding(kept, past.real)
-        return past._replace(
-            recent=(*past.recent, view)[-window.clean :], memory=memory, noisy=noisy, mix=mix
-        )
+        view = model.view(path[0], picture, draft.surface)
+        recent = (*past.recent, view)[-window.clean :]
+        return past._replace(recent=recent, memory=self._remembering(past, view), noisy=noisy, mix=mix)
 
     def draft(self, sight: Sight, pool: Sequence[View], latest: Sequence[View], mix: Tensor) -> Draft:
         model = self.model
@@ -102,6 +93,14 @@ class Walker:
 
     def retrieved(self, past: Past, camera: Tensor) -> list[View]:
         return past.memory.retrieve(camera, self.window.nearest, self.window.retrieved)
+
+    def _remembering(self, past: Past, view: View) -> Memory[View]:
+        camera, faded = view.cameras[0], (view.coarse[1] > FADED).float().mean()
+        if faded <= MOST_FADED and past.memory.novelty(camera) <= DRAWN_NOVELTY:
+            return past.memory
+        nearness, copies = view.surface  # from now on it is the source that others are copies of
+        kept = self.model.view(camera, view.picture, torch.stack([nearness, copies.clamp(max=2)]))
+        return past.memory.adding(kept, past.real)
 
 
 def arranged(

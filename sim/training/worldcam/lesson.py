@@ -16,7 +16,7 @@ from worldsim.sim.training.worldcam.walks import Walks
 from worldsim.sim.worldcam import sampler
 from worldsim.sim.worldcam.memory import Memory
 from worldsim.sim.worldcam.model import Draft, PosedModel, Slots
-from worldsim.sim.worldcam.walker import Past, Walker, arranged, key_steps
+from worldsim.sim.worldcam.walker import Walker, arranged, key_steps
 from worldsim.sim.worldcam.warp import View
 
 MOMENTS, DRAWS = 4, 4  # in a batch, and how many frames are drawn from one memory
@@ -68,25 +68,30 @@ class Moments:
             keys = key_steps(model, cameras[: rng.integers(1 + first // 2, first + 1) : KEY_GAP])
             keys = [0, *KEY_GAP * rng.permutation(np.array(keys[1:], int))[: rng.choice([3, 12, 24, 24])]]
         memory = Memory.of(list(map(view, keys)), window.capacity, float(model.unit))
-        moments = []
+        moments, latest = [], max(window.clean - window.sink, 1)
         for step in (first, *rng.integers(first, len(cameras), DRAWS - 1).tolist()):
             gap = int(rng.choice([1, 1, 2, 4]))  # faster than the play, so that more is new
             before = np.maximum(step - gap * np.arange(window.clean, 0, -1), 0).tolist()
             ahead = np.minimum(step + np.arange(window.noisy), len(cameras) - 1).tolist()
-            recent = tuple(map(view, before))
-            past = Past(recent, memory, len(keys), None, None, None)
-            sight = model.sight(cameras[step], self._nearness(episode, step).float())
             # The decor is one that the truth could have been drawn from, so the network learns to keep it.
             mix = model.evidence([*memory.entries, view(step)]).mix()
-            # In play the last frame is only a copy of what memory gave it, so it must not help here.
-            draft = self.walker.draft(sight, memory.entries, [] if remembers else recent[-1:], mix)
+            if remembers:  # as in play, where the last frames hold only what memory gave them
+                drafts = {at: self._draft(episode, at, memory, [], mix) for at in before[-latest:]}
+                recent = [model.view(cameras[at], own.picture, own.surface) for at, own in drafts.items()]
+            else:
+                recent = list(map(view, before[-latest:]))
+            draft = self._draft(episode, step, memory, [] if remembers else recent[-1:], mix)
             clean = sampler.short_term(window, memory.entries[0], recent)
-            retrieved = self.walker.retrieved(past, cameras[step]) if remembers else []
+            retrieved = memory.retrieve(cameras[step], window.nearest, window.retrieved * remembers)
             retrieved = (retrieved * window.retrieved)[: window.retrieved]
             pictures = torch.stack([model.on_canvas(self.walks.frame(episode, later)) for later in ahead])
             slots = arranged(model, clean, draft, cameras[ahead], retrieved)
             moments.append(Moment(slots, draft, pictures, self.walks.play.episodes[episode].task))
         return moments
+
+    def _draft(self, episode: int, step: int, memory: Memory[View], latest: list[View], mix: Tensor) -> Draft:
+        sight = self.model.sight(self._cameras[episode][step], self._nearness(episode, step).float())
+        return self.walker.draft(sight, memory.entries, latest, mix)
 
     def _view(self, episode: int, step: int) -> View:
         frame, nearness = self.walks.frame(episode, step), self._nearness(episode, step).float()

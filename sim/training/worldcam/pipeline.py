@@ -84,11 +84,11 @@ def _learn_layout(workshop: Workshop, walks: Walks) -> Layout:
         )
         write_arrays(saved, {name: value.numpy() for name, value in first.state_dict().items()})
     crew.wait_for_everyone()
-    state = load_file(saved, str(crew.device))
-    layout = Layout.of(state["distances"], state["box"][:3], float(state["box"][3]))
+    state = load_file(saved)
+    layout = Layout.of(state["distances"], state["box"][:3], float(state["box"][3])).to(crew.device)
     if (share := agreement(walks, layout)) < LEAST_AGREEMENT:
         workshop.say(
-            f"One shape explains only {share:.0%} of the depths in these pictures, so expect a smeared world. "
+            f"One shape explains only {share:.0%} of the depths in these pictures, so expect smears. "
             "All episodes must show one place, in one set of coordinates, with poses from camera to world."
         )
     for stage, until, finer, rate in SHAPING:
