@@ -151,11 +151,11 @@ class PosedModel(nn.Module):
         correction: Tensor = self.dit(window, words, wanted)
         return guess + spread * (telling * surprise + level / total * correction)
 
-    def paint(self, drafts: Draft, latents: Tensor) -> Tensor:
+    def paint(self, drafts: Draft, latents: Tensor, strength: float = 1) -> Tensor:
         """For a batch. What was drawn before is not retouched, or each copy would be harsher."""
         picture = drafts.picture + self._enlarged(latents - drafts.told[:, GUESS]) / CONTRAST
         fresh = (2 - drafts.surface[:, 1:]).clamp(0, 1)
-        return picture + fresh * self.painter.forward(picture, drafts.cues)
+        return picture + strength * fresh * self.painter.forward(picture, drafts.cues)
 
     def _told(self, camera: Tensor, latent: Tensor, known: Tensor, nearness: Tensor) -> Tensor:
         points = world_points(camera, self.rays(self.design.stride), 1 / nearness[0])

@@ -17,6 +17,7 @@ from worldsim.sim.worldcam.warp import Sight, View, choose_witnesses, warp
 REAL_NOVELTY, DRAWN_NOVELTY = 0.3, 0.7  # in radians, from which a real or a drawn frame is remembered
 DARING = 0.7  # of the decor's spread. A full Gaussian draw gives colours louder than any real one.
 POINTS_EACH = 64  # that a picture counts as. With more, a mural's details would tint distant rooms.
+RETOUCH = 0.6  # of the painter's correction. All of it gives the least error, but softens doubtful edges.
 FADED, MOST_FADED = 4.5, 0.04  # a frame is also remembered if this share of it is that many copies old
 
 
@@ -78,7 +79,7 @@ class Walker:
             return (latents - denoised) / levels[:, None, None, None]
 
         latent, noisy = sampler.stage(window, velocity, noisy, noise[0])
-        picture = model.paint(Draft(*(part[None] for part in draft)), latent[None])[0].clamp(0, 1)
+        picture = model.paint(Draft(*(part[None] for part in draft)), latent[None], RETOUCH)[0].clamp(0, 1)
         view = model.view(path[0], picture, draft.surface)
         recent = (*past.recent, view)[-window.clean :]
         return past._replace(recent=recent, memory=self._remembering(past, view), noisy=noisy, mix=mix)

@@ -41,7 +41,7 @@ def test_without_a_screen_it_records_exports_and_films():
 
 def test_worlds_lists_scorecards():
     listed = {entry["name"]: entry for entry in json.loads(worldsim("worlds", "--json").stdout)}
-    assert [*listed] == ["grasp", "pile", "pusht", "rope", *SCENES]
+    assert [*listed] == ["grasp", "pile", "pusht", "rope", "walk", *SCENES]
     pusht = listed["pusht"]
     assert pusht["scorecard"]["iou_64"] > pusht["scorecard"]["frozen_iou_64"]
     assert "iou_64" in worldsim("worlds").stdout

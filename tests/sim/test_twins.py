@@ -31,7 +31,8 @@ def test_each_shipped_world_is_small_and_has_a_scorecard():
     for name, folder in shipped_worlds().items():
         assert sum(path.stat().st_size for path in folder.iterdir()) <= 8_000_000
         scorecard = opened(name).config.scorecard
-        assert scorecard["iou_64"] > scorecard["frozen_iou_64"] + 0.3
+        measure, lead = ("psnr_64", 15) if name == "walk" else ("iou_64", 0.3)
+        assert scorecard[measure] > scorecard[f"frozen_{measure}"] + lead
 
 
 @each_world
