@@ -28,7 +28,7 @@ from worldsim.recorders.home import DATASET_FILE, dataset_path, typed_path
 from worldsim.recorders.hub import is_hub_name
 from worldsim.recorders.index import add_to_index
 from worldsim.recorders.labels import Labels
-from worldsim.recorders.spec import Frame
+from worldsim.recorders.spec import Frame, with_bounds
 
 SHORT_SIDE = 256  # larger frames are reduced to this, unless a size is asked for
 
@@ -200,10 +200,7 @@ def _bounded(reel: Reel) -> Reel:
             if column in bounds:
                 bounds[column] = np.minimum(bounds[column], np.stack([values.min(0), -values.max(0)], axis=1))
     update = {
-        column: tuple(
-            dimension.model_copy(update={"low": low, "high": -negated})
-            for dimension, (low, negated) in zip(getattr(reel.spec, column), found.tolist(), strict=True)
-        )
+        column: with_bounds(getattr(reel.spec, column), found[:, 0], -found[:, 1])
         for column, found in bounds.items()
     }
     return reel._replace(spec=reel.spec.model_copy(update=update))

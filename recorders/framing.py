@@ -14,7 +14,7 @@ from typer import Option
 from worldsim.recorders.console import joined
 from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.files import Record
-from worldsim.recorders.spec import Camera, Cut, Frame, Spec, Vector
+from worldsim.recorders.spec import Camera, Cut, Frame, Spec, Vector, with_bounds
 
 Box: TypeAlias = tuple[int, int, int, int]  # x, y, width, height
 
@@ -91,10 +91,8 @@ class Reframer:
     def spec(self) -> Spec:
         changes = {"cameras": [view.new for view in self.views], "rate": self.rate}
         if self.old.is_posed and (longer := math.ceil(self.old.rate / self.rate - 0.01)) > 1:
-            spans = ({"low": d.low * longer, "high": d.high * longer} for d in self.old.action)
-            changes["action"] = [
-                d.model_copy(update=span) for d, span in zip(self.old.action, spans, strict=True)
-            ]
+            spans = longer * np.array([(d.low, d.high) for d in self.old.action])
+            changes["action"] = with_bounds(self.old.action, *spans.T)
         return Spec(**{**self.old.model_dump(), **changes})
 
     def rows(self, length: int) -> NDArray[np.int64]:

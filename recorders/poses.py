@@ -14,6 +14,13 @@ Numbers: TypeAlias = NDArray[np.float64]
 SWAP = [3, 4, 5, 0, 1, 2]  # SciPy puts the turn before the move
 
 
+def are_poses(rows: Numbers) -> NDArray[np.bool_]:
+    """Whether each row is finite, with a quaternion of length 1."""
+    return np.asarray(
+        np.isfinite(rows).all(axis=1) & (np.abs(np.linalg.norm(rows[:, 3:], axis=1) - 1) < 0.01)
+    )
+
+
 def exponential(twists: ArrayLike) -> Numbers:
     """The (..., 4, 4) motions that twists make: moving and turning at once, along a screw."""
     return np.asarray(RigidTransform.from_exp_coords(np.asarray(twists, float)[..., SWAP]).as_matrix())

@@ -92,6 +92,11 @@ def bounds(dimensions: Sequence[Dimension]) -> tuple[Vector, Vector]:
     return low.copy(), high.copy()
 
 
+def with_bounds(dimensions: Sequence[Dimension], low: ArrayLike, high: ArrayLike) -> tuple[Dimension, ...]:
+    spans = zip(dimensions, np.asarray(low, float).tolist(), np.asarray(high, float).tolist(), strict=True)
+    return tuple(d.model_copy(update={"low": least, "high": most}) for d, least, most in spans)
+
+
 class Spec(Record):
     robot_type: str
     rate: float = Field(gt=0, le=1000)  # steps a second
@@ -113,6 +118,11 @@ class Spec(Record):
     def is_posed(self) -> bool:
         """Whether the state is the first camera's pose, and the action its twist."""
         return tuple(d.name for d in self.state) == POSE and tuple(d.name for d in self.action) == TWIST
+
+    @property
+    def has_rays(self) -> bool:
+        """Whether each pixel's ray in the world is known: it is posed, and its first camera has a lens."""
+        return self.is_posed and self.cameras[0].lens is not None
 
     @cached_property
     def camera_names(self) -> tuple[str, ...]:

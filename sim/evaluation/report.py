@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
 from itertools import count
@@ -60,10 +60,15 @@ def write_report(folder: Path, trial: Trial, results: Results, progress: Progres
             frames = side_by_side(film, background)
             write_video(folder / f"{rank}-{index}.mp4", frames, trial.world.data_spec.rate)
     progress("Filming", 1)
-    source = files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
-    page = Template(source, autoescape=True, undefined=StrictUndefined, finalize=_shown, trim_blocks=True)
+    write_page(folder, __package__, _shown, results=results, filmed=filmed)
+
+
+def write_page(folder: Path, package: str, shown: Callable[[object], str], **values: object) -> None:
+    """From the package's template. Each value is `shown` as text, and then escaped."""
+    source = files(package).joinpath("report.html.jinja").read_text(encoding="utf-8")
+    page = Template(source, autoescape=True, undefined=StrictUndefined, finalize=shown, trim_blocks=True)
     with whole_file(folder / PAGE) as draft:
-        draft.write_text(page.render(results=results, filmed=filmed), encoding="utf-8")
+        draft.write_text(page.render(values), encoding="utf-8")
 
 
 def _filmed(episodes: list[EpisodeResult]) -> dict[str, EpisodeResult]:

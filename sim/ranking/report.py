@@ -1,17 +1,14 @@
 """The report's folder: a page, its plots and videos, and the figures as JSON."""
 
 import shlex
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import StrictUndefined, Template
-
 from worldsim.recorders import Dataset
 from worldsim.recorders.console import Progress, printable
-from worldsim.recorders.files import whole_file, write_record
+from worldsim.recorders.files import write_record
 from worldsim.recorders.video import write_video
-from worldsim.sim.evaluation.report import PAGE, RESULTS
+from worldsim.sim.evaluation.report import PAGE, RESULTS, write_page
 from worldsim.sim.ranking.pictures import film, plot_agreement, plot_rankings
 from worldsim.sim.ranking.results import Results, summarise
 from worldsim.sim.ranking.trials import Trial, Trials
@@ -40,16 +37,7 @@ def write_report(folder: Path, record: Trials, videos: bool, progress: Progress)
         if _write_film(folder / f"policy-{number}.mp4", policy, datasets, labelled):
             films[policy] = f"policy-{number}.mp4"
         progress("Filming", number / len(record.policies))
-    source = files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
-    page = Template(
-        source,
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=lambda value: printable(str(value)),
-        trim_blocks=True,
-    )
-    with whole_file(folder / PAGE) as draft:
-        draft.write_text(page.render(results=results, films=films), encoding="utf-8")
+    write_page(folder, __package__, lambda value: printable(str(value)), results=results, films=films)
     return Evaluation(folder / PAGE, results)
 
 

@@ -10,7 +10,7 @@ from worldsim.sim.training.particles.pipeline import suits
 from worldsim.sim.training.play import Play
 from worldsim.sim.training.presets import GRIDS, POSED
 from worldsim.sim.training.workshop import Plan, Workshop
-from worldsim.sim.training.worldcam.walks import has_poses, require_poses
+from worldsim.sim.training.worldcam.walks import require_poses
 
 
 def choose_preset(
@@ -28,7 +28,7 @@ def choose_preset(
         return asked, "as asked"
     if unfinished:
         return unfinished.preset, "as before"
-    if has_poses(play.spec):
+    if play.spec.has_rays:
         return "walk", "since the state is a camera's pose"
     if crew.num_processes == 1 and not grid_options:
         for preset, kind in KINDS.items():

@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from accelerate import Accelerator
 from safetensors.torch import load_file, save_file
@@ -91,6 +92,11 @@ def optimise(
     course.module.zero_grad()
     report(1)
     return standing
+
+
+def batch_rng() -> np.random.Generator:
+    """For a loss that draws its own batch. Like torch's generator, it follows from the batch's number."""
+    return np.random.default_rng(int(torch.randint(2**62, ())))
 
 
 def draw(cumulative_odds: Tensor, count: int) -> Tensor:

@@ -34,7 +34,6 @@ from worldsim.sim.training.workshop import (
     unfinished_plan,
 )
 from worldsim.sim.training.worldcam.pipeline import train_posed
-from worldsim.sim.training.worldcam.walks import has_poses
 
 LEAST_MINUTES, MOST_MINUTES = 0.25, 100_000
 
@@ -68,7 +67,7 @@ def train_world(
     origin = read_parent(parent, preset, framing) if parent is not None else None
     play = Play(Dataset(dataset), framing, seed, origin.config.description.spec if origin else None)
     cautions = origin.cautions(play) if origin else []
-    if preset not in POSED and (preset or origin or not has_poses(play.spec)):  # it reads no actions
+    if preset not in POSED and (preset or origin or not play.spec.has_rays):  # it reads no actions
         cautions += check_play(play.episodes, play.reframer)
     device = best_device()
     crew = Accelerator(cpu=device.type == "cpu", mixed_precision="bf16" if has_bf16(device) else "no")

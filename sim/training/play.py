@@ -9,7 +9,7 @@ import numpy as np
 
 from worldsim.recorders import Dataset, Episode, Spec, WorldsimError
 from worldsim.recorders.framing import Framing
-from worldsim.recorders.spec import Frame
+from worldsim.recorders.spec import Frame, with_bounds
 from worldsim.sim.particles.sight import Array
 
 SHORT_SIDE = 128  # larger pictures are reduced to this, unless a size is given
@@ -82,6 +82,5 @@ class Play:
 
     def bounded(self, actions: Sequence[Array] | Array) -> Spec:
         """The spec, with actions that stay within these."""
-        spans = zip(self.spec.action, np.min(actions, 0).tolist(), np.max(actions, 0).tolist(), strict=True)
-        action = tuple(d.model_copy(update={"low": low, "high": high}) for d, low, high in spans)
+        action = with_bounds(self.spec.action, np.min(actions, 0), np.max(actions, 0))
         return self.spec.model_copy(update={"action": action})

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from worldsim.recorders import WorldsimError
-from worldsim.recorders.poses import Numbers, moved
+from worldsim.recorders.poses import Numbers, are_poses, moved
 from worldsim.recorders.spec import POSE, Frame, Spec, Vector
 from worldsim.sim.accelerator import best_device
 from worldsim.sim.learned.engine import Engine, Readings
@@ -80,7 +80,7 @@ class PosedEngine(Engine[Present]):
     def locate_in(self, frames: list[Frame], state: Vector, context: Context) -> Present:
         looks = [*context.look, (frames, state)]
         poses = np.array([pose for _, pose in looks], float)
-        if (np.abs(np.linalg.norm(poses[:, 3:], axis=1) - 1) > 0.01).any():
+        if not are_poses(poses).all():
             raise WorldsimError("A pose ends with a quaternion, x y z w, whose length must be 1.")
         if not self.region.holds(poses[-1, :3]):
             raise WorldsimError(f"This world's play never went to {poses[-1, :3].round(2).tolist()}.")

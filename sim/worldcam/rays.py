@@ -37,6 +37,12 @@ def world_points(camera: Tensor, rays: Tensor, depths: Tensor) -> Tensor:
     return (camera[:3, :3] @ (rays * depths).flatten(1) + camera[:3, 3:]).view(3, *depths.shape)
 
 
+def rays_through(cameras: Tensor, rays: Tensor, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    """Origins and directions (3, camera × pixel) in the world, of `pixels` (camera, pixel) of flat `rays`."""
+    directions = (cameras[:, :3, :3] @ rays[:, pixels].transpose(0, 1)).transpose(0, 1).flatten(1)
+    return cameras[:, :3, 3].T.repeat_interleave(pixels.shape[1], dim=1), directions
+
+
 def project(points: Tensor, cameras: Tensor, lens: Lens) -> tuple[Tensor, Tensor]:
     """Where cameras (..., 4, 4) see points (..., 3, point): (..., 2, point) from -1 to 1, and how deep."""
     pinhole = cameras.new_tensor(

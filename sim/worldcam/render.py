@@ -42,7 +42,7 @@ def render_walk(
     if output.exists() or not output.parent.is_dir():
         raise WorldsimError(f"--output must be a new file in a folder that exists, and {output} is not.")
     data = Dataset(dataset)
-    if not data.spec.is_posed or not data.spec.cameras[0].lens:
+    if not data.spec.has_rays:
         raise WorldsimError(f"Dataset {data.path} has no camera poses and lens. Import a video with them.")
     (walk,) = select_episodes(data, str(episode)).values()
     view = View.filling(data.spec.cameras[0], *chosen.size[::-1])

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from worldsim.sim.particles.sight import Array
+from worldsim.sim.training.optimise import batch_rng
 from worldsim.sim.training.worldcam.walks import Walks
 from worldsim.sim.worldcam.model import PosedModel
-from worldsim.sim.worldcam.rays import pixel_rays
+from worldsim.sim.worldcam.rays import pixel_rays, rays_through
 
 EPISODES, POINTS = 6, 1024  # in a batch, and from each
 FRAMES, PIXELS = 48, 512  # that are traced together, and from each
@@ -23,7 +24,7 @@ class DecorLesson:
         self._points = lru_cache(SAMPLINGS)(self._traced)
 
     def loss(self, done: float) -> Tensor:
-        return self._surprise(self.walks.play.seen, np.random.default_rng(int(torch.randint(2**62, ()))))
+        return self._surprise(self.walks.play.seen, batch_rng())
 
     @torch.no_grad()
     def exam(self, step: int) -> float:
@@ -50,11 +51,8 @@ class DecorLesson:
         colours = [
             walks.frame(episode, step).reshape(-1, 3)[some] for step, some in zip(steps, pixels, strict=True)
         ]
-        cameras, rays = (
-            walks.cameras[episode][steps],
-            pixel_rays(walks.lens, walks.height, walks.width).flatten(1),
-        )
-        rays = torch.einsum("fij,jfp->ifp", cameras[:, :3, :3], rays[:, pixels]).flatten(1).to(layout.box)
-        origins = cameras[:, :3, 3].T.repeat_interleave(PIXELS, dim=1).to(layout.box)
+        own = pixel_rays(walks.lens, walks.height, walks.width).flatten(1).to(layout.box)
+        cameras = walks.cameras[episode][steps].to(layout.box)
+        origins, rays = rays_through(cameras, own, torch.from_numpy(pixels))
         places = layout.within(origins + rays * layout.trace(origins, rays))
         return torch.cat([places.T, torch.from_numpy(np.concatenate(colours)).to(places) / 255], dim=1)

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.board import Board
+from worldsim.sim.training.optimise import batch_rng
 from worldsim.sim.training.worldcam.walks import Walks
 from worldsim.sim.worldcam import sampler
 from worldsim.sim.worldcam.memory import Memory
@@ -19,12 +20,12 @@ from worldsim.sim.worldcam.model import Draft, PosedModel, Slots
 from worldsim.sim.worldcam.walker import Walker, arranged, key_steps
 from worldsim.sim.worldcam.warp import View
 
-MOMENTS, DRAWS = 4, 4  # in a batch, and how many frames are drawn from one memory
+MOMENTS = 4  # in a batch. They share one memory.
 VIEW_BYTES = 1e9  # of depth maps that are kept
 KEY_GAP = 3  # only such frames are remembered, so that the same ones come up again
 EXAM_BATCHES = 12
 LEAST_LEVEL = 0.1  # of noise, below which the velocity's error is not magnified further
-PICTURE_WEIGHT, EDGE_WEIGHT, KNEE = 1.0, 1.0, 0.02
+KNEE = 0.02  # of a pixel's error, below which it counts by its square
 UNPROMPTED = 0.1  # the share of moments without their text, for guidance
 
 
@@ -69,7 +70,7 @@ class Moments:
             keys = [0, *KEY_GAP * rng.permutation(np.array(keys[1:], int))[: rng.choice([3, 12, 24, 24])]]
         memory = Memory.of(list(map(view, keys)), window.capacity, float(model.unit))
         moments, latest = [], max(window.clean - window.sink, 1)
-        for step in (first, *rng.integers(first, len(cameras), DRAWS - 1).tolist()):
+        for step in (first, *rng.integers(first, len(cameras), MOMENTS - 1).tolist()):
             gap = int(rng.choice([1, 1, 2, 4]))  # faster than the play, so that more is new
             before = np.maximum(step - gap * np.arange(window.clean, 0, -1), 0).tolist()
             ahead = np.minimum(step + np.arange(window.noisy), len(cameras) - 1).tolist()
@@ -104,24 +105,19 @@ class Moments:
 
 class Lesson:
     def __init__(self, moments: Moments, stage: Stage, crew: Accelerator, board: Board) -> None:
-        self.model, self.moments, self.stage, self.crew, self.board = (
-            moments.model,
-            moments,
-            stage,
-            crew,
-            board,
-        )
+        self.model, self.moments, self.stage = moments.model, moments, stage
+        self.crew, self.board = crew, board
 
     def loss(self, done: float) -> Tensor:
-        rng = np.random.default_rng(int(torch.randint(2**62, ())))
-        batch = self._batch(self.moments.walks.play.seen, rng)
+        rng = batch_rng()
+        batch = self.moments.draw(self.moments.walks.play.seen, rng, self.stage.remembers)
         return self._losses(batch, ["" if rng.random() < UNPROMPTED else m.prompt for m in batch])[0]
 
     @torch.no_grad()
     def exam(self, step: int) -> float:
         rng, errors = np.random.default_rng(0), []
         for _ in range(EXAM_BATCHES):
-            batch = self._batch(self.moments.walks.examined, rng)
+            batch = self.moments.draw(self.moments.walks.examined, rng, self.stage.remembers)
             error, drawn = self._losses(batch, [moment.prompt for moment in batch])
             errors.append(float(error))
         truth = torch.stack([moment.pictures[0] for moment in batch])
@@ -129,10 +125,6 @@ class Lesson:
         self.board.strip(self.stage.name.lower(), next(strips), next(strips), step)
         self.board.curve(f"{self.stage.name.lower()}/held_out", mean := float(np.mean(errors)), step)
         return mean
-
-    def _batch(self, episodes: Array, rng: np.random.Generator) -> list[Moment]:
-        drawn = (self.moments.draw(episodes, rng, self.stage.remembers) for _ in range(MOMENTS // DRAWS))
-        return [moment for moments in drawn for moment in moments]
 
     def _losses(self, batch: Sequence[Moment], prompts: Sequence[str]) -> tuple[Tensor, Tensor]:
         model = self.model
@@ -148,7 +140,7 @@ class Lesson:
         flow = ((denoised - clean) / levels.clamp(min=LEAST_LEVEL)[..., None, None, None]).square().mean()
         error = drawn - pictures[:, 0]
         edges = sum(_gentle(error.diff(dim=axis)) for axis in (2, 3))
-        return flow + PICTURE_WEIGHT * _gentle(error) + EDGE_WEIGHT * edges, drawn.detach()
+        return flow + _gentle(error) + edges, drawn.detach()
 
     def _levels(self, count: int) -> Tensor:
         """The schedule's own, or half the time any between them, so that play may take more substeps."""

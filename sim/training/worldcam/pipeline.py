@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from worldsim.recorders.poses import twists_along, usual_down
-from worldsim.recorders.spec import Dimension, Spec
+from worldsim.recorders.spec import Spec, with_bounds
 from worldsim.sim.description import Description
 from worldsim.sim.evaluation.footage import LOOK
 from worldsim.sim.learned.folder import Limits, write_arrays
@@ -136,12 +136,5 @@ def _bounded(walks: Walks, region: Region) -> Spec:
     reach = np.repeat(
         [min(1.001 * largest[0], MOST_STRIDES * walks.stride), max(1.001 * largest[1], LEAST_TURN)], 3
     )
-
-    def spanning(
-        dimensions: tuple[Dimension, ...], lows: list[float], highs: list[float]
-    ) -> tuple[Dimension, ...]:
-        spans = zip(dimensions, lows, highs, strict=True)
-        return tuple(d.model_copy(update={"low": float(low), "high": float(high)}) for d, low, high in spans)
-
-    state, action = spanning(spec.state, lows, highs), spanning(spec.action, [*-reach], [*reach])
+    state, action = with_bounds(spec.state, lows, highs), with_bounds(spec.action, -reach, reach)
     return spec.model_copy(update={"state": state, "action": action, "down": spec.down or usual_down(poses)})

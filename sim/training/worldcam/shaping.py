@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from worldsim.sim.training.optimise import batch_rng
 from worldsim.sim.training.worldcam.survey import WORST, sighting
 from worldsim.sim.training.worldcam.walks import Walks
 from worldsim.sim.worldcam.layout import Layout
-from worldsim.sim.worldcam.rays import inside, pixel_rays, project, sample
+from worldsim.sim.worldcam.rays import inside, pixel_rays, project, rays_through, sample
 
 PICTURES, RAYS = 8, 768  # in a batch, and from each
 TOLERANCE = 0.03  # a witness that differs by much more sees something else
@@ -90,13 +90,12 @@ class ShapeLesson:
         return (colours - probe.colours).abs().sum(2), inside(places) > 0
 
     def _probe(self) -> Probe:
-        rng = np.random.default_rng(int(torch.randint(2**62, ())))
+        rng = batch_rng()
         seen = [sighting(self.walks, rng) for _ in range(PICTURES)]
         pictures, cameras = (torch.stack(part).to(self.rays.device) for part in zip(*seen, strict=True))
         pixels = _lively_pixels(pictures[:, 0])
-        rays = (cameras[:, 0, :3, :3] @ self.rays[:, pixels].transpose(0, 1)).transpose(0, 1).flatten(1)
+        origins, rays = rays_through(cameras[:, 0], self.rays, pixels)
         colours = pictures[:, :1].flatten(3).gather(3, pixels[:, None, None].expand(-1, 1, 3, -1))
-        origins = cameras[:, 0, :3, 3].T.repeat_interleave(RAYS, dim=1)
         return Probe(origins, rays, colours, pictures[:, 1:], cameras[:, 1:])
 
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from worldsim.recorders import WorldsimError
+from worldsim.recorders.poses import are_poses
 from worldsim.recorders.spec import POSE, TWIST, Frame, Lens, Spec
 from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.play import Play
@@ -16,10 +17,6 @@ from worldsim.sim.worldcam.rays import cameras_at
 PICTURE_BYTES = 1.5e9  # kept in memory
 BLOCK = 8  # frames that are read together
 LEAST_FRAMES = 16  # in the longest episode
-
-
-def has_poses(spec: Spec) -> bool:
-    return spec.is_posed and spec.cameras[0].lens is not None
 
 
 def require_poses(spec: Spec) -> Lens:
@@ -69,11 +66,12 @@ class Walks:
         return list(map(view.show, source.pixels(view.old.name, rows[0], rows[-1] + 1)[rows - rows[0]]))
 
     def _checked(self, episode: int) -> Array:
-        poses = self.play.columns(episode).state.astype(np.float64)
-        sound = np.isfinite(poses).all(axis=1) & (np.abs(np.linalg.norm(poses[:, 3:], axis=1) - 1) < 0.01)
+        source = self.play.episodes[episode]
+        poses = source.read("state")[self.play.reframer.rows(len(source))].astype(np.float64)
+        sound = are_poses(poses)
         if not sound.all():
             raise WorldsimError(
-                f"Episode {self.play.episodes[episode].id} has no pose at step {sound.argmin()}: "
+                f"Episode {source.id} has no pose at step {sound.argmin()}: "
                 "it needs finite numbers, and a quaternion of length 1."
             )
         return poses
