@@ -9,11 +9,12 @@ from torch import Tensor
 
 from worldsim.recorders.spec import Frame, Spec, Vector
 from worldsim.sim.accelerator import best_device
+from worldsim.sim.arrays import Array
 from worldsim.sim.grid.design import GridDesign
 from worldsim.sim.grid.model import GridModel, Moment
 from worldsim.sim.grid.runner import Runner
 from worldsim.sim.learned.engine import Engine, Readings
-from worldsim.sim.particles.sight import Array, foreground
+from worldsim.sim.particles.sight import foreground
 
 
 class Present(NamedTuple):

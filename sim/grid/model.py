@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from worldsim.recorders.spec import Frame, Spec
+from worldsim.sim.arrays import Array
 from worldsim.sim.grid.blocks import Memory
 from worldsim.sim.grid.design import GridDesign
 from worldsim.sim.grid.dynamics import Context, Dynamics, Forecast
@@ -16,7 +17,6 @@ from worldsim.sim.grid.layers import unit
 from worldsim.sim.grid.pictures import Decoder, Encoder
 from worldsim.sim.grid.robot import Robot, Sketch
 from worldsim.sim.learned.loading import loaded
-from worldsim.sim.particles.sight import Array
 
 CLEAR, COVERED = 0.15, 0.3  # distances from the empty scene to the sketch
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import torch
 
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.arrays import Array
 
 Model = TypeVar("Model", bound=torch.nn.Module)
 

@@ -10,9 +10,9 @@ import numpy as np
 from worldsim.recorders import Origin, WorldsimError
 from worldsim.recorders.episode import Alarm
 from worldsim.recorders.spec import Frame, Vector, bounds
+from worldsim.sim.arrays import Array
 from worldsim.sim.learned.engine import Engine
 from worldsim.sim.learned.folder import WorldConfig, fitting, read_config, read_weights
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.world import Context, View, World
 
 LEAST_START_FIT = 0.6  # a picture that the model paints back less well is of something else

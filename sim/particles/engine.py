@@ -6,13 +6,13 @@ from pkgutil import resolve_name
 import numpy as np
 
 from worldsim.recorders.spec import Frame, Vector
+from worldsim.sim.arrays import Array
 from worldsim.sim.description import Description
 from worldsim.sim.learned.backends import Backend, fastest_backend, torch_backend
 from worldsim.sim.learned.engine import Engine, Readings
 from worldsim.sim.particles.design import Design
 from worldsim.sim.particles.kinds import MODELS
 from worldsim.sim.particles.model import ParticleModel
-from worldsim.sim.particles.sight import Array
 
 
 class ParticleEngine(Engine[Vector]):

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array, as_complex
 from worldsim.sim.controls import Effector, effector_pixels
-from worldsim.sim.particles.sight import Array, Footprints, as_complex, foreground, pixel_centres, things
+from worldsim.sim.particles.sight import Footprints, foreground, pixel_centres, things
 
 HIDDEN_MARGIN = 1.2  # pixels round an effector, for its blurred edge
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array
 from worldsim.sim.description import Description
 from worldsim.sim.particles.design import Design
-from worldsim.sim.particles.sight import Array
 
 if TYPE_CHECKING:
     from torch import nn

@@ -1,14 +1,12 @@
 """What stands out from a fixed camera's background."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from worldsim.recorders.spec import Frame
-
-Array: TypeAlias = NDArray[Any]
+from worldsim.sim.arrays import Array as Array
 
 # A pixel counts from not at all to wholly as its most changed channel goes from 16 to 48 levels.
 _RAMP = np.clip((np.arange(256, dtype=np.float32) - 16) / 32, 0, 1)
@@ -23,14 +21,6 @@ def foreground(frames: Frame, background: Frame) -> Array:
 def things(frame: Frame, background: Frame) -> Array:
     """The mask of what stands out from a fixed camera's usual picture."""
     return foreground(frame, background) > 0.5
-
-
-def as_complex(pairs: Array) -> Array:
-    return np.asarray(pairs[..., 0] + 1j * pairs[..., 1], np.complex64)
-
-
-def as_pairs(places: Array) -> Array:
-    return np.stack([places.real, places.imag], axis=-1)
 
 
 def pixel_centres(height: int, width: int) -> Array:

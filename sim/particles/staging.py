@@ -7,9 +7,10 @@ from scipy import ndimage
 
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array, as_complex
 from worldsim.sim.controls import Effector
 from worldsim.sim.particles.flat import Stage
-from worldsim.sim.particles.sight import Array, as_complex, foreground, pixel_centres
+from worldsim.sim.particles.sight import foreground, pixel_centres
 
 SMALLEST_BLOB = 4  # pixels
 

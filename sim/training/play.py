@@ -10,7 +10,7 @@ import numpy as np
 from worldsim.recorders import Dataset, Episode, Spec, WorldsimError
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.spec import Frame, with_bounds
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.arrays import Array
 
 SHORT_SIDE = 128  # larger pictures are reduced to this, unless a size is given
 USUAL_RATE = 10  # and faster data to about this, unless a rate is given

@@ -16,11 +16,11 @@ from worldsim.recorders.console import Progress
 from worldsim.recorders.files import Record, is_vacant, read_record, write_record
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array
 from worldsim.sim.description import Description
 from worldsim.sim.grid.design import GridDesign
 from worldsim.sim.learned.folder import CONFIG, UNFINISHED, Limits
 from worldsim.sim.particles.design import Design
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.optimise import Course, optimise
 from worldsim.sim.worldcam.design import PosedDesign
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
+from worldsim.sim.arrays import Array, as_complex
 from worldsim.sim.particles.beads.decoder import RINGS, Look, over
-from worldsim.sim.particles.sight import Array, as_complex
 
 CORE = 0.55  # of the radius
 LEVELS = 8  # of a channel, that count as one colour

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import ndimage
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array
 from worldsim.sim.particles.beads.spine import Near, Spine, nearest
 from worldsim.sim.particles.flat import Stage
-from worldsim.sim.particles.sight import Array
 
 RINGS = 16  # to a pixel
 FRINGE = 2.25  # pixels round a thing, for its shadow

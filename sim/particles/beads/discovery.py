@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array
 from worldsim.sim.controls import Effector
 from worldsim.sim.particles.beads import cores
 from worldsim.sim.particles.beads.decoder import FRINGE, RINGS, Decoder, Look
@@ -15,7 +16,6 @@ from worldsim.sim.particles.beads.encoder import Encoder
 from worldsim.sim.particles.beads.spine import Near, Spine, nearest
 from worldsim.sim.particles.design import MOST_PARTICLES
 from worldsim.sim.particles.flat import Stage
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.particles.staging import SMALLEST_BLOB, effector_through, learn_stage
 
 LEAST_FIT = 0.9

@@ -7,9 +7,10 @@ import numpy as np
 from scipy import linalg
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array
 from worldsim.sim.particles.beads import cores
 from worldsim.sim.particles.beads.decoder import Decoder, over
-from worldsim.sim.particles.sight import Array, things
+from worldsim.sim.particles.sight import things
 
 TOLERANCE = 40.0  # levels, beyond which a pixel's error counts less and less
 DAMPING, BONDS = 2e2, 3e5  # beside a pixel's weight, which is its squared slope in levels

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array, as_complex, as_pairs
 from worldsim.sim.controls import Effector
 from worldsim.sim.description import Description
 from worldsim.sim.particles.beads import cores
@@ -14,7 +15,6 @@ from worldsim.sim.particles.beads.spine import Spine
 from worldsim.sim.particles.beads.step import Step
 from worldsim.sim.particles.flat import Stage
 from worldsim.sim.particles.model import ParticleModel, pack
-from worldsim.sim.particles.sight import Array, as_complex, as_pairs
 
 
 def encoder_weights(encoder: Encoder) -> dict[str, Array]:

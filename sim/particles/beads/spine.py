@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.arrays import Array
 
 KNOTS = 4  # places for each link
 

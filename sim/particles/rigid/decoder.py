@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array
 from worldsim.sim.particles.rigid.shape import TEXELS
-from worldsim.sim.particles.sight import Array
 
 Pose: TypeAlias = Sequence[float]
 

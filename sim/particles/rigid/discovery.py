@@ -7,10 +7,11 @@ from scipy import ndimage
 
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array, as_complex
 from worldsim.sim.particles.design import MOST_PARTICLES
 from worldsim.sim.particles.rigid.encoder import Encoder
 from worldsim.sim.particles.rigid.shape import TEXELS, Shape, table_points, texel_index
-from worldsim.sim.particles.sight import Array, as_complex, foreground, pixel_centres
+from worldsim.sim.particles.sight import foreground, pixel_centres
 from worldsim.sim.particles.staging import SMALLEST_BLOB, Blob, find_blobs, learn_stage
 
 SHAPE_MARGIN = 6  # pixels of table round the shape

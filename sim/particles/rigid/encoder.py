@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array, as_complex
 from worldsim.sim.particles.flat import Stage
 from worldsim.sim.particles.model import Track
 from worldsim.sim.particles.rigid.shape import Shape
-from worldsim.sim.particles.sight import Array, Points, Sight, as_complex, look, side_by_side
+from worldsim.sim.particles.sight import Points, Sight, look, side_by_side
 
 _TURNS = np.linspace(-np.pi, np.pi, 24, endpoint=False, dtype=np.float32)
 _TOLERANCES = (2.0, 1.0, 0.7, 0.7, 0.7)  # pixels, for each step of a fit

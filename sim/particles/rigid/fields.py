@@ -11,8 +11,8 @@ from scipy import ndimage
 from torch import Tensor, nn
 from torch.nn import functional
 
+from worldsim.sim.arrays import Array
 from worldsim.sim.particles.rigid.shape import Shape, table_points
-from worldsim.sim.particles.sight import Array
 
 TEXELS = 3  # to a pixel
 RANGE = 3.0  # pixels: wider gaps all look alike

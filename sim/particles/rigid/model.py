@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array
 from worldsim.sim.description import Description
 from worldsim.sim.particles.model import ParticleModel, pack
 from worldsim.sim.particles.rigid.decoder import Decoder, Texture
 from worldsim.sim.particles.rigid.design import RigidDesign
 from worldsim.sim.particles.rigid.encoder import Encoder
 from worldsim.sim.particles.rigid.shape import Shape
-from worldsim.sim.particles.sight import Array
 
 if TYPE_CHECKING:
     from worldsim.sim.particles.rigid.step import Step

@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from worldsim.sim.particles.sight import Array, pixel_centres
+from worldsim.sim.arrays import Array
+from worldsim.sim.particles.sight import pixel_centres
 
 TEXELS = 6  # to a pixel, in every table laid out in a particle's own frame
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array
 from worldsim.sim.description import Description
 from worldsim.sim.learned.backends import Arrays, Backend, fastest_backend
 from worldsim.sim.particles.flat import Stage
 from worldsim.sim.particles.model import ParticleModel, pack
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.particles.stereo.design import StereoDesign
 from worldsim.sim.particles.stereo.palette import LEVELS, covered, glimpse
 

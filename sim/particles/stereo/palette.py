@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from worldsim.recorders.spec import Frame
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.arrays import Array
 
 LEVELS = 64  # of red, green and blue
 # The table's channels, from 0 to 255. Glow is the object's share of a pixel times its brightness there.

@@ -12,7 +12,7 @@ from accelerate import Accelerator
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.arrays import Array
 
 MOST_READERS = 12
 

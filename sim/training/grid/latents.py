@@ -11,8 +11,8 @@ import torch
 from accelerate import Accelerator
 
 from worldsim.recorders.files import require_disk, whole_file
+from worldsim.sim.arrays import Array
 from worldsim.sim.grid.model import GridModel
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.grid.feed import readers
 from worldsim.sim.training.play import Clip, Columns, Play
 from worldsim.sim.training.workshop import Workshop

@@ -9,12 +9,12 @@ from accelerate import Accelerator
 from torch import Tensor
 from torch.nn import functional
 
+from worldsim.sim.arrays import Array
 from worldsim.sim.grid.blocks import Memory
 from worldsim.sim.grid.dynamics import Forecast
 from worldsim.sim.grid.guess import size
 from worldsim.sim.grid.layers import unit
 from worldsim.sim.grid.model import GridModel, Moment
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.board import Board
 from worldsim.sim.training.grid.feed import Feed
 from worldsim.sim.training.grid.latents import LEVELS, Latents

@@ -8,8 +8,8 @@ from accelerate import Accelerator
 from torch import Tensor
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array
 from worldsim.sim.grid.model import GridModel, signed
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.board import Board
 from worldsim.sim.training.grid.feed import Feed
 from worldsim.sim.training.play import Play

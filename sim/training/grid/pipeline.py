@@ -8,11 +8,11 @@ from torch import nn
 
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import bounds
+from worldsim.sim.arrays import Array
 from worldsim.sim.description import Description
 from worldsim.sim.grid.engine import painted_back
 from worldsim.sim.grid.model import GridModel
 from worldsim.sim.learned.folder import Limits
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.board import LOGS, Board
 from worldsim.sim.training.grid.latents import LEVELS, Latents, encode_play, require_space
 from worldsim.sim.training.grid.motion import ROBOT_RUNS, MotionLesson, RobotLesson, roll_out

@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
+from worldsim.sim.arrays import Array
 from worldsim.sim.grid.model import GridModel, Scale
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.grid.latents import Latents
 
 MOST_ROWS = 200_000  # in a fit

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from worldsim.sim.arrays import Array
 from worldsim.sim.learned.folder import Limits
 from worldsim.sim.particles.model import ParticleModel
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.particles.tracks import Tracks
 from worldsim.sim.training.play import Play
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from worldsim.sim.arrays import Array
 from worldsim.sim.evaluation.pixels import overlap, psnr
 from worldsim.sim.evaluation.results import SCORED_STEP
 from worldsim.sim.particles.model import ParticleModel
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.particles.tracks import Tracks
 from worldsim.sim.training.play import Play
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from worldsim.recorders import Spec, WorldsimError
+from worldsim.sim.arrays import Array
 from worldsim.sim.particles.design import LARGEST_PICTURE, MOST_EFFECTORS
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.particles.tracks import Tracks
 
 LEAST_PULL = 0.02

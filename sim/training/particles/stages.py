@@ -12,9 +12,9 @@ from torch import nn
 
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array
 from worldsim.sim.learned.folder import write_arrays
 from worldsim.sim.particles.model import Track, pack
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.particles.tracks import Tracks
 from worldsim.sim.training.play import Clip, Play
 from worldsim.sim.training.workshop import Workshop

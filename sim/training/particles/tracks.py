@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from worldsim.sim.arrays import Array
 from worldsim.sim.particles.model import Track, pack
-from worldsim.sim.particles.sight import Array
 
 LEAST_FIT, LEAST_VISIBLE = 0.8, 0.7  # below these a pose is too unsure to learn from
 

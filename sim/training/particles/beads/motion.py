@@ -5,11 +5,11 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
+from worldsim.sim.arrays import Array, as_complex
 from worldsim.sim.controls import effector_pixels
 from worldsim.sim.description import Description
 from worldsim.sim.particles.beads.dynamics import Dynamics
 from worldsim.sim.particles.beads.graph import LINK
-from worldsim.sim.particles.sight import Array, as_complex
 from worldsim.sim.training.optimise import draw
 from worldsim.sim.training.particles.beads.room import room_map
 from worldsim.sim.training.particles.tracks import Tracks

@@ -6,6 +6,7 @@ from safetensors.numpy import load_file
 from torch import Tensor
 
 from worldsim.recorders.files import Record, read_record, write_record
+from worldsim.sim.arrays import as_pairs
 from worldsim.sim.controls import Effector
 from worldsim.sim.description import Description
 from worldsim.sim.learned.folder import write_arrays
@@ -16,7 +17,6 @@ from worldsim.sim.particles.beads.model import BeadModel, build_encoder, encoder
 from worldsim.sim.particles.beads.scorer import MARKS, BeadScorer
 from worldsim.sim.particles.beads.step import Step
 from worldsim.sim.particles.model import Track, weights_of
-from worldsim.sim.particles.sight import as_pairs
 from worldsim.sim.training.optimise import Course
 from worldsim.sim.training.particles import stages
 from worldsim.sim.training.particles.beads.motion import MotionLesson

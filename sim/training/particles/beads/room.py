@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
+from worldsim.sim.arrays import Array
 from worldsim.sim.particles.beads.graph import TEXELS
-from worldsim.sim.particles.sight import Array
 
 SMOOTH = 1.5 * TEXELS
 WIDEST = 12.0  # pixels: more room all looks alike

@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from worldsim.sim.arrays import Array
 from worldsim.sim.particles.rigid.dynamics import CONSISTENCY, Dynamics
 from worldsim.sim.particles.rigid.shape import Shape
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.optimise import draw
 from worldsim.sim.training.particles.tracks import Tracks
 

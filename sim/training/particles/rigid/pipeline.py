@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from safetensors.numpy import load_file
 
+from worldsim.sim.arrays import Array
 from worldsim.sim.controls import Effector
 from worldsim.sim.description import Description
 from worldsim.sim.learned.folder import write_arrays
@@ -16,7 +17,7 @@ from worldsim.sim.particles.rigid.encoder import Encoder
 from worldsim.sim.particles.rigid.model import RigidModel
 from worldsim.sim.particles.rigid.shape import Shape
 from worldsim.sim.particles.rigid.step import Step
-from worldsim.sim.particles.sight import Array, Sight
+from worldsim.sim.particles.sight import Sight
 from worldsim.sim.training.optimise import Course
 from worldsim.sim.training.particles import stages
 from worldsim.sim.training.particles.flat import require_positions, robot_response

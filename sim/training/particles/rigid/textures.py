@@ -5,11 +5,11 @@ import torch
 from torch import Tensor, nn
 
 from worldsim.recorders.spec import Frame
+from worldsim.sim.arrays import Array, as_complex
 from worldsim.sim.particles.pyramid import Pyramid
 from worldsim.sim.particles.rigid.decoder import texture_side, window_half
 from worldsim.sim.particles.rigid.encoder import Encoder
 from worldsim.sim.particles.rigid.shape import table_points, texel_index
-from worldsim.sim.particles.sight import Array, as_complex
 
 PIXELS = 16384  # in a batch
 LAYERS = 3  # the particles nearest to a pixel, which are all that can cover it

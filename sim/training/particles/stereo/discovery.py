@@ -14,7 +14,8 @@ from torch.nn import functional
 
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame
-from worldsim.sim.particles.sight import Array, foreground
+from worldsim.sim.arrays import Array
+from worldsim.sim.particles.sight import foreground
 from worldsim.sim.particles.stereo import rig
 from worldsim.sim.particles.stereo.palette import LEVELS, bins, glimpse
 from worldsim.sim.training.particles.stages import Samples

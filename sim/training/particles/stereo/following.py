@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from worldsim.sim.arrays import Array
 from worldsim.sim.particles.model import Track
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.particles.stereo.palette import Glimpse
 from worldsim.sim.particles.stereo.poses import move_between, moved, squared_up
 from worldsim.sim.particles.stereo.tracker import Sights, Tracker

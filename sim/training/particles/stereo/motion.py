@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from worldsim.sim.accelerator import has_bf16
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.arrays import Array
 from worldsim.sim.particles.stereo.dynamics import CONSISTENCY, Dynamics
 from worldsim.sim.particles.stereo.poses import moved
 from worldsim.sim.particles.stereo.solid import Solid

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from worldsim.sim.accelerator import has_bf16
-from worldsim.sim.particles.sight import Array, foreground
+from worldsim.sim.arrays import Array
+from worldsim.sim.particles.sight import foreground
 from worldsim.sim.particles.stereo import rig
 from worldsim.sim.particles.stereo.painter import NEAREST, OUTLINE_RADII, Layer, Painter, composed
 from worldsim.sim.particles.stereo.palette import CLEAR, COVER, bins
