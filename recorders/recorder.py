@@ -4,7 +4,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from numbers import Real
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from worldsim.recorders.backlog import Backlog
 from worldsim.recorders.dataset import Dataset, new_id
 from worldsim.recorders.episode import ALARMS, Alarm, Origin, Row, deflate
 from worldsim.recorders.errors import WorldsimError, one_line
@@ -47,8 +47,8 @@ class Recorder:
         self._closing = threading.Event()
         self._unconverted: deque[Path] = deque()  # only the converter's thread uses it
         self._failure: Exception | None = None
-        self._converter = ThreadPoolExecutor(1, "worldsim-save")
-        self._syncer = ThreadPoolExecutor(1, "worldsim-sync")  # never waits behind a long conversion
+        self._converter = Backlog("worldsim-save")
+        self._syncer = Backlog("worldsim-sync")  # never waits behind a long conversion
 
     def __enter__(self) -> Self:
         return self
@@ -136,7 +136,7 @@ class Recorder:
             take.save(success)
         self._end()
         self._sync_soon(take.path)
-        self._converter.submit(self._adopt, take.path)
+        self._converter.add(self._adopt, take.path)
         return take.path.stem
 
     def discard(self) -> None:
@@ -145,7 +145,7 @@ class Recorder:
 
     def wait(self) -> None:
         """Return once every saved take is an episode."""
-        self._converter.submit(lambda: None).result()
+        self._converter.wait()
         self.check()
 
     def check(self) -> None:
@@ -162,10 +162,10 @@ class Recorder:
         if not self._lock.is_locked:
             return
         if self._take:
-            self._converter.submit(self._adopt, self._end())
+            self._converter.add(self._adopt, self._end())
         self._closing.set()
-        self._syncer.shutdown()
-        self._converter.shutdown()
+        self._syncer.finish()
+        self._converter.finish()
         self._lock.release()
         self.dataset.tidy(self._folder)
         self.check()
@@ -200,7 +200,7 @@ class Recorder:
     def _sync_soon(self, take: Path) -> None:
         if take not in self._unsynced:
             self._unsynced.add(take)
-            self._syncer.submit(self._sync, take, time.monotonic() + SYNC_SECONDS)
+            self._syncer.add(self._sync, take, time.monotonic() + SYNC_SECONDS)
 
     def _sync(self, take: Path, due: float) -> None:
         self._closing.wait(due - time.monotonic())

@@ -3,6 +3,8 @@
 import os
 import random
 import signal
+import sys
+import threading
 
 import numpy as np
 
@@ -54,6 +56,12 @@ def record_takes(dataset, first, count):
             record(recorder, take, 1 + take % 7)
 
 
+def press_again(dropped):
+    """Python drops a Ctrl-C that lands inside a finalizer, and says so."""
+    if dropped.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, os.kill, [os.getpid(), signal.SIGINT]).start()
+
+
 def record_until_killed(dataset, log, first_take, ready):
     """Record, rewind, save and discard at random. Each call is logged before and after it is made."""
     rng, descriptor = random.Random(first_take), os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
@@ -64,6 +72,7 @@ def record_until_killed(dataset, log, first_take, ready):
         os.write(descriptor, f"{take} done {verb} {number}\n".encode())
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
+    sys.unraisablehook = press_again
     ready.send(True)
     with Recorder(dataset, SPEC) as recorder:
         for take in range(first_take, first_take + 1000):

@@ -3,9 +3,12 @@ import multiprocessing
 import os
 import random
 import signal
+import sys
+import threading
 import time
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 
 import pytest
 from numbered_takes import SPEC, add, record, record_takes, record_until_killed, steps_of
@@ -73,6 +76,35 @@ def test_ctrl_c_loses_no_row(tmp_path, capfd):
     assert any(
         e.held == "recovered" for e in assert_nothing_lost(tmp_path / "d", tmp_path / "log").all_episodes
     )
+
+
+def test_a_recorder_closes_wherever_ctrl_c_lands_in_a_save():
+    """Python raises Ctrl-C as a function begins or a built-in returns, so each such place gets one."""
+
+    def save_and_close(recorder, place, passed):
+        def interrupt(frame, event, argument):
+            if event in ("call", "c_return") and next(passed) == place:
+                raise KeyboardInterrupt
+
+        with recorder, suppress(KeyboardInterrupt):
+            record(recorder, place, 1)  # so that the threads are at work
+            recorder.start(str(place))
+            add(recorder, place, 0)
+            sys.setprofile(interrupt)  # raising removes it
+            recorder.save(True)
+            sys.setprofile(None)
+
+    for place in count():
+        passed = count()
+        user = threading.Thread(target=save_and_close, args=(Recorder("d", SPEC), place, passed), daemon=True)
+        user.start()
+        user.join(60)
+        assert not user.is_alive()
+        if next(passed) <= place:
+            break
+    assert place > 10
+    tasks = sorted(int(episode.task) for episode in Dataset("d").all_episodes)
+    assert tasks == sorted(2 * list(range(place + 1)))
 
 
 def test_processes_share_a_dataset_that_others_keep_opening(tmp_path):
