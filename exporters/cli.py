@@ -16,7 +16,9 @@ from worldsim.recorders.video import CODECS
 app = new_app()
 
 
-@app.command()
+@app.command(
+    epilog="\b\nFormats:\n" + "\n".join(f"  {f.name:14}{f.title}. {f.use}" for f in FORMATS.values())
+)
 def export(
     format: Annotated[str, Option(metavar="FORMAT", help=f"One of {', '.join(FORMATS)}.")],
     datasets: Annotated[
@@ -41,7 +43,7 @@ def export(
     rate: RateOption = None,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Export datasets for LeRobot (lerobot), openpi (lerobot-v2.1), Diffusion Policy (zarr) or ACT (hdf5).
+    """Export datasets in a format that policies are trained on.
 
     \b
     Examples:

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from worldsim.exporters.clip import Reel
-from worldsim.exporters.formats import FORMATS, Target, load
+from worldsim.exporters.formats import FORMATS
 from worldsim.exporters.manifest import LARGEST_MANIFEST, MANIFEST_FILE, Manifest
 from worldsim.exporters.selection import blend, choose, merge
 from worldsim.exporters.staging import draft_folder, numbered_place, sync_tree
+from worldsim.exporters.target import Target
 from worldsim.exporters.workers import Workers
 from worldsim.recorders import Dataset, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
@@ -66,7 +67,7 @@ def export_dataset(
         raise WorldsimError(f"There is no format called {format!r}. Use {', '.join(FORMATS)}.")
     if video is not None and video not in CODECS:
         raise WorldsimError(f"There is no video setting called {video!r}. Use {', '.join(CODECS)}.")
-    if video not in (None, "lossless") and not format.startswith("lerobot"):
+    if video not in (None, "lossless") and not FORMATS[format].holds_video:
         raise WorldsimError(f"The {format} format holds exact frames, not {video} video.")
     opened = _open(datasets)
     if episodes is not None and len(opened) > 1:
@@ -86,7 +87,7 @@ def export_dataset(
         workers = Workers("Exporting", reel.length * len(reel.spec.cameras), progress)
         target = Target(draft / "new", path, workers, CODECS[video or "h264"], seconds_per_file)
         target.folder.mkdir()
-        advice = load(FORMATS[format]).write(reel, target)
+        advice = FORMATS[format].load().write(reel, target)
         _write_manifest(reel, target.folder)
         sync_tree(target.folder)
         _require_room(path, overwrite)  # again: much time may have passed

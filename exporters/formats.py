@@ -1,43 +1,40 @@
-"""The outside formats, and what their modules are given."""
+"""Finding the formats in `writers` and `readers`.
 
-import json
+Each is described from its source and imported only when it is used, as most bring a heavy library.
+"""
+
+import ast
+import pkgutil
+import re
 from importlib import import_module, resources
-from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from worldsim.exporters.workers import Workers
-from worldsim.recorders.video import Codec
-
-# Each has `write(reel, target)`, which returns the lines that say how to train on the export.
-FORMATS = {"lerobot": "lerobot.v3", "lerobot-v2.1": "lerobot.v2", "zarr": "diffusion_policy", "hdf5": "act"}
-# Each has `recognises(path)` and `read(path, fps)`, which returns a reel.
-READERS = ("lerobot.reading", "nerfstudio", "worldcam", "play_data", "act", "diffusion_policy")
+from worldsim.exporters import writers
 
 
-class Target(NamedTuple):
-    """Where and how a writer writes."""
+class Format(NamedTuple):
+    name: str
+    title: str
+    use: str  # what an export is for, or what to give an import
+    holds_video: bool
+    module: str
 
-    folder: Path  # empty, and hidden until the export is whole
-    final: Path  # where it will be then, for the instructions
-    workers: Workers
-    codec: Codec
-    seconds_per_file: float
-
-    def file(self, name: str) -> Path:
-        path = self.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
-
-    def write_json(self, name: str, content: object) -> None:
-        self.file(name).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
-
-    def add_kit(self, name: str) -> None:
-        """Copy in a script that runs in the trainer's environment."""
-        kit = resources.files("worldsim.exporters") / "kits" / f"{Path(name).name}.in"
-        self.file(name).write_bytes(kit.read_bytes())
+    def load(self) -> ModuleType:
+        return import_module(self.module)
 
 
-def load(module: str) -> ModuleType:
-    """Imported only now, as each brings a heavy library."""
-    return import_module(f"worldsim.exporters.{module}")
+def formats_in(folder: ModuleType) -> list[Format]:
+    modules = (found.name for found in pkgutil.iter_modules(folder.__path__) if not found.ispkg)
+    return [_described(folder, module) for module in modules if not module.startswith("_")]
+
+
+def _described(folder: ModuleType, module: str) -> Format:
+    source = ast.parse((resources.files(folder) / f"{module}.py").read_bytes())
+    name = re.sub(r"(?<=\d)_(?=\d)", ".", module).replace("_", "-")
+    title, _, use = (ast.get_docstring(source) or name).splitlines()[0].removesuffix(".").partition(". ")
+    constants = [ast.unparse(line) for line in source.body if isinstance(line, ast.Assign)]
+    return Format(name, title, use, "HOLDS_VIDEO = True" in constants, f"{folder.__name__}.{module}")
+
+
+FORMATS = {found.name: found for found in sorted(formats_in(writers), key=lambda f: not f.holds_video)}

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
-from worldsim.exporters import hub
+from worldsim.exporters import hub, readers
 from worldsim.exporters.clip import Clip, Reel, Table
-from worldsim.exporters.formats import READERS, load
+from worldsim.exporters.formats import formats_in
 from worldsim.exporters.reading import reading
 from worldsim.exporters.staging import draft_folder
 from worldsim.exporters.workers import Workers
@@ -96,17 +96,15 @@ def _read(source: str, dataset: Path, fps: float | None) -> Reel:
         raise WorldsimError(f"There is no file or folder at {source!r}.")
     if (path / DATASET_FILE).exists():
         raise WorldsimError(f"{path} is a worldsim dataset already. Give its path wherever one is asked for.")
+    known = formats_in(readers)
     with reading(path):
-        reader = next((module for module in map(load, READERS) if module.recognises(path)), None)
+        reader = next((found for found in known if found.load().recognises(path)), None)
         if reader is None:
-            raise WorldsimError(
-                f"{source} is in no format that worldsim reads: a LeRobot folder with meta/info.json, "
-                "a zarr folder or zip, HDF5 episodes from ACT or the Interactive World Simulator, "
-                "videos with WorldCam's .npy poses, or a nerfstudio transforms.json."
-            )
+            listed = " ".join(f"{found.title}: {found.use}." for found in known)
+            raise WorldsimError(f"{source} is in no format that worldsim reads. {listed}")
         if dataset.resolve().is_relative_to(path):
             raise WorldsimError(f"The dataset would lie inside its source, {path}. Choose another place.")
-        reel: Reel = reader.read(path, fps)
+        reel: Reel = reader.load().read(path, fps)
     if not reel.clips:
         raise WorldsimError(f"{source} holds no episodes.")
     clips = [replace(clip, frames=partial(_checked_frames, clip, reel.spec.cameras)) for clip in reel.clips]

@@ -1,1 +1,1 @@
-"""LeRobot's formats: v3.0, and v2.1 for openpi."""
+"""The parts that LeRobot's two writers share."""

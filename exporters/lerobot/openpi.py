@@ -2,9 +2,9 @@
 
 import shlex
 
-from worldsim.exporters.formats import Target
 from worldsim.exporters.lerobot.stats import Stats
 from worldsim.exporters.lerobot.writing import ACTION, IMAGES, STATE
+from worldsim.exporters.target import Target
 from worldsim.recorders import Spec
 
 SCRIPT = "openpi/worldsim_openpi.py"

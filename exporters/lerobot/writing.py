@@ -9,8 +9,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from worldsim.exporters.clip import Reel
-from worldsim.exporters.formats import Target
 from worldsim.exporters.lerobot.stats import Histogram, Stats, camera_stats, sampled
+from worldsim.exporters.target import Target
 from worldsim.exporters.workers import CORES
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame

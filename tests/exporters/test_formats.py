@@ -20,8 +20,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from worldsim.exporters import export_dataset
 from worldsim.exporters.clip import Clip, Reel
 from worldsim.exporters.export import SECONDS_PER_FILE
-from worldsim.exporters.lerobot import v3
 from worldsim.exporters.lerobot.writing import require_exact_times
+from worldsim.exporters.writers.lerobot import video_groups
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.framing import Framing
 
@@ -67,7 +67,7 @@ def test_lerobot_pictures_sit_beside_their_own_actions(edited, video):
 def test_a_large_export_has_few_enough_videos_for_lerobot_to_keep_open():
     dataset = painted.record("one", [1], {"top": (96, 96)})
     reel = Reel(dataset.spec, [replace(Clip.of(dataset[0]), length=320)] * 1000)
-    assert 4 <= len(v3.video_groups(reel, SECONDS_PER_FILE)) <= 100
+    assert 4 <= len(video_groups(reel, SECONDS_PER_FILE)) <= 100
 
 
 def test_lerobot_statistics_are_exact_and_names_carry_through(edited):

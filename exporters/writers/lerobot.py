@@ -1,4 +1,7 @@
-"""LeRobot v3.0: episodes back to back in shared files."""
+"""LeRobot v3.0. For lerobot-train: ACT, Diffusion Policy, pi0.
+
+Episodes lie back to back in shared files.
+"""
 
 import json
 import shlex
@@ -11,13 +14,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from worldsim.exporters.clip import Reel
-from worldsim.exporters.formats import Target
 from worldsim.exporters.lerobot import writing
 from worldsim.exporters.lerobot.card import write_card
 from worldsim.exporters.lerobot.stats import Spools, vector_stats
 from worldsim.exporters.lerobot.writing import CHUNK, IMAGES, Videos
+from worldsim.exporters.target import Target
 from worldsim.exporters.workers import CORES
 
+HOLDS_VIDEO = True
 VERSION = "v3.0"
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"

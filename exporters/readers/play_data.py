@@ -1,11 +1,14 @@
-"""Reading the Interactive World Simulator's play data: simulated, real, or from its keyboard script."""
+"""Interactive World Simulator. HDF5 episodes, or a folder of them.
+
+Its play data is simulated, real, or from its keyboard script.
+"""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from worldsim.exporters.clip import Reel, Table
-from worldsim.exporters.hdf5_files import find_cameras, holds, new_clip, read_files
+from worldsim.exporters.readers._hdf5_files import find_cameras, holds, new_clip, read_files
 from worldsim.exporters.reading import new_spec, rate_of, side_by_side, unscored
 from worldsim.recorders import Origin
 

@@ -1,4 +1,4 @@
-"""Reading WorldCam's clips: NAME.mp4, beside NAME_poses*.npy and NAME_intrinsics*.npy."""
+"""WorldCam. Videos with NAME_poses.npy and NAME_intrinsics.npy beside them."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from worldsim.exporters.clip import Reel
-from worldsim.exporters.posed import Footage, Optics, posed_reel
+from worldsim.exporters.readers._posed import Footage, Optics, posed_reel
 from worldsim.exporters.reading import rate_of, reading
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.files import storable, visible_entries

@@ -12,9 +12,9 @@ from zarr.core.buffer import Buffer, BufferPrototype
 from zarr.storage import LocalStore, WrapperStore, ZipStore
 
 from worldsim.exporters.reading import reading
+from worldsim.exporters.writers.zarr import ENDS
 from worldsim.recorders import WorldsimError
 
-ENDS = "meta/episode_ends"
 METADATA = (".zarray", ".zattrs", ".zgroup", ".zmetadata", "zarr.json")
 MOST_CHUNK_BYTES = 2**31
 

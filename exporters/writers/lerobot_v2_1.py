@@ -1,4 +1,7 @@
-"""LeRobot v2.1, which openpi reads: files of one episode each."""
+"""LeRobot v2.1. For openpi: pi0 and pi0.5.
+
+Each episode has files of its own.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -7,12 +10,13 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from worldsim.exporters.clip import Reel
-from worldsim.exporters.formats import Target
 from worldsim.exporters.lerobot import openpi, writing
 from worldsim.exporters.lerobot.card import write_card
 from worldsim.exporters.lerobot.stats import Spools, vector_stats
 from worldsim.exporters.lerobot.writing import CHUNK, Videos
+from worldsim.exporters.target import Target
 
+HOLDS_VIDEO = True
 VERSION = "v2.1"
 DATA_PATH = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
 VIDEO_PATH = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"

@@ -1,4 +1,7 @@
-"""Reading LeRobot v2 and v3 datasets, with their cameras as videos or as pictures in the tables."""
+"""LeRobot. A folder with meta/info.json.
+
+Versions 2 and 3, with their cameras as videos or as pictures in the tables.
+"""
 
 import json
 from collections.abc import Iterator
@@ -13,8 +16,8 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from worldsim.exporters.clip import Clip, Reel, Table
-from worldsim.exporters.lerobot.layout import Place, find_episodes
 from worldsim.exporters.lerobot.writing import ACTION, COUNTERS, SCORE, STATE
+from worldsim.exporters.readers._lerobot_layout import Place, find_episodes
 from worldsim.exporters.reading import (
     camera_keys,
     new_spec,

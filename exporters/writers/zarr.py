@@ -1,47 +1,35 @@
-"""Diffusion Policy's replay buffer: zarr format 2, in a folder or, for reading, a zip."""
+"""Zarr. For Diffusion Policy's own code."""
 
 import json
 import shlex
 from collections.abc import Iterator
-from functools import partial
-from itertools import accumulate, chain, islice, pairwise
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zarr
-from numcodecs import Blosc
 
-from worldsim.exporters.clip import Clip, Reel, Table
-from worldsim.exporters.formats import Target
-from worldsim.exporters.reading import (
-    array_frames,
-    camera_keys,
-    new_spec,
-    own_manifest,
-    picture_size,
-    rate_of,
-    require_lengths,
-    restored,
-    side_by_side,
-)
-from worldsim.exporters.zarr_store import ENDS, ReplayBuffer
-from worldsim.recorders import Origin, Spec, WorldsimError
+from worldsim.exporters.clip import Reel
+from worldsim.exporters.target import Target
+from worldsim.recorders import Spec, WorldsimError
 from worldsim.recorders.spec import Frame
 
 CHUNK_BYTES = 2**21
-STATE_KEYS = ("state", "agent_pos", "robot_eef_pose")
+ENDS = "meta/episode_ends"
 KIT = "training"
 TRAIN = "python train.py --config-name=train_diffusion_unet_hybrid_workspace"
 OFFLINE = "logging.mode=offline"  # or it uploads the run's log
 
 
-def _keys(spec: Spec) -> dict[str, str]:
+def image_keys(spec: Spec) -> dict[str, str]:
     """Each camera's array. The first is `img`, which the stock dataset class loads."""
     return {name: f"img_{name}" if index else "img" for index, name in enumerate(spec.camera_names)}
 
 
 def write(reel: Reel, target: Target) -> list[str]:
+    import zarr
+    from numcodecs import Blosc
+
     if target.final.suffix.lower() == ".zip":  # zarr would take the folder for an archive
         raise WorldsimError("A zarr export is a folder, so its --output cannot end in .zip. Zip it later.")
     spec, root = reel.spec, zarr.create_group(target.folder, zarr_format=2)
@@ -75,7 +63,7 @@ def write(reel: Reel, target: Target) -> list[str]:
     scores = [(new_array("data/score", (), np.float32), column("score"))] if spec.success_score else []
     jobs = [
         *(
-            (new_array(f"data/{_keys(spec)[c.name]}", c.shape, np.uint8), frames(c.name))
+            (new_array(f"data/{image_keys(spec)[c.name]}", c.shape, np.uint8), frames(c.name))
             for c in spec.cameras
         ),
         *((new_array(f"data/{name}", shape, np.float32), column(name)) for name, shape in shapes.items()),
@@ -89,7 +77,7 @@ def write(reel: Reel, target: Target) -> list[str]:
 
 def _write_task(spec: Spec, target: Target) -> None:
     """The stock task takes one camera and two state columns. This one takes what the export holds."""
-    sizes = {_keys(spec)[camera.name]: [camera.height, camera.width] for camera in spec.cameras}
+    sizes = {image_keys(spec)[camera.name]: [camera.height, camera.width] for camera in spec.cameras}
     observations = {key: {"shape": [3, *size], "type": "rgb"} for key, size in sizes.items()}
     if spec.state:
         observations["state"] = {"shape": [len(spec.state)], "type": "low_dim"}
@@ -124,51 +112,3 @@ def _advice(spec: Spec, path: Path) -> list[str]:
             f"  {TRAIN} task=pusht_image task.dataset.max_train_episodes=null {quoted} {OFFLINE}",
         ]
     return lines
-
-
-def recognises(path: Path) -> bool:
-    if path.is_file():
-        return path.suffix.lower() == ".zip"
-    return any((path / name).exists() for name in (".zgroup", "zarr.json", ENDS))
-
-
-def read(path: Path, fps: float | None) -> Reel:
-    buffer = ReplayBuffer(path)
-    manifest = own_manifest(buffer.root)
-    data, edges = buffer.data(), [0, *buffer.whole(ENDS).tolist()]
-    pictures = [key for key, array in data.items() if picture_size(array.shape[1:])]
-    keys = camera_keys(pictures)
-    if manifest and sorted(_keys(manifest.spec).values()) == pictures:
-        keys = _keys(manifest.spec)
-    states = [key for key in STATE_KEYS if key in data][:1]
-    used = ["action", *pictures, *states, *(["score"] if manifest and "score" in data else [])]
-    length = require_lengths(path, {ENDS: edges[-1]} | {f"data/{key}": data[key].shape[0] for key in used})
-    if any(start >= stop for start, stop in pairwise(edges)):
-        raise WorldsimError(f"{ENDS} of {path} does not rise from each episode to the next.")
-    times = data["timestamp"][: edges[1]] if "timestamp" in data else ()
-    rate = rate_of(path, fps, manifest.spec.rate if manifest else None, times)
-    # The numbers are read whole, as their one chunk often spans every episode.
-    whole = Table(
-        side_by_side([buffer.whole(f"data/{key}") for key in states], length),
-        side_by_side([buffer.whole("data/action")], length),
-        buffer.whole("data/score") if "score" in used else np.zeros(length, np.float32),
-    )
-
-    def table(rows: range) -> Table:
-        return Table(*(column[rows.start : rows.stop] for column in whole))
-
-    def frames(rows: range, camera: str) -> Iterator[Frame]:
-        key = f"data/{keys[camera]}"
-        with buffer.reading(key):
-            yield from array_frames(data[keys[camera]], rows, f"{key} of {path}")
-
-    def clip(number: int, rows: range) -> Clip:
-        origin = Origin(source=f"{path.name}#{number}")
-        return Clip(len(rows), partial(table, rows), partial(frames, rows), "", None, origin)
-
-    clips = [clip(number, range(*span)) for number, span in enumerate(pairwise(edges))]
-    sizes = {name: picture_size(data[key].shape[1:]) or () for name, key in keys.items()}
-    spec = new_spec(path, rate, sizes, whole.state.shape[1], whole.action.shape[1])
-    others = sorted(data.keys() - {*used, "timestamp"})
-    notes = (f"Left out: {', '.join(others)}.",) if others else ()
-    return restored(Reel(spec, clips, notes), manifest, path)

@@ -1,4 +1,7 @@
-"""Reading a nerfstudio capture: transforms.json and its pictures, as one episode."""
+"""nerfstudio. A transforms.json, or its folder.
+
+A capture becomes one episode.
+"""
 
 import json
 import math
@@ -11,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from worldsim.exporters.clip import Reel
-from worldsim.exporters.posed import Footage, Optics, posed_reel
+from worldsim.exporters.readers._posed import Footage, Optics, posed_reel
 from worldsim.exporters.reading import rate_of, reading
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.files import storable
