@@ -18,7 +18,6 @@ from PyQt6.QtCore import Qt, QTimer
 from scripted_user import ScriptedUser
 from virtual_screen import virtual_screen, wait_for_title
 
-from worldsim.app.devices import FINDERS
 from worldsim.app.process import Process
 from worldsim.app.teleop.run import Run
 from worldsim.app.teleop.session import Session
@@ -157,7 +156,7 @@ def blocks(world):
         def keys(names, seconds=0.0):
             return [lambda name=name: bench.key(name, seconds) for name in names.split()]
 
-        yield bench.block("finding devices", lambda: session.inputs.look_for(FINDERS), lambda: bench.wait(2))
+        yield bench.block("finding devices", session.inputs.look_for, lambda: bench.wait(2))
         driving = (
             keys("Space")
             + keys("D S A W D", 1)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import easyhid
 
-from worldsim.app.devices import spacemouse
+from worldsim.app.devices.hotplug import spacemouse
 
 
 class FakeSpaceMouse:

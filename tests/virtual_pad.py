@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from worldsim.app.devices.gamepad import pygame
+from worldsim.app.devices.hotplug.gamepad import pygame
 
 AXES = ("leftx", "lefty", "rightx", "righty", "lefttrigger", "righttrigger")
 BUTTONS = ("a", "b", "x", "y", "back", "guide", "start", "leftstick", "rightstick", "leftshoulder")

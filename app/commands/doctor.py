@@ -24,7 +24,7 @@ def doctor(as_json: Annotated[bool, Option("--json", help="Print the findings as
         for finding in findings:
             report.append({"subject": subject, **finding._asdict()})
             if not as_json:
-                print(f"{finding.status:9}{subject:13}{printable(finding.detail)}", flush=True)
+                print(f"{finding.status:9}{subject:12} {printable(finding.detail)}", flush=True)
                 for line in (finding.fix or "").splitlines():
                     print(f"{'':22}{printable(line)}", flush=True)
     problems = sum(entry["status"] == "problem" for entry in report)

@@ -3,8 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal, Protocol, Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 # Speeds, from -1 to 1, as the operator sees them: x right, y away (up the screen), z up, the three turns
 # right-handed about y, x and z, and grip closing. A pad's left stick is x and y, and its right one x2 and y2.
@@ -32,7 +31,7 @@ class Reading:
     # Those held now, and those tapped since the last reading. Bindings turn them into commands and motion.
     # Pads use SDL's names: "pad:a", "pad:b", "pad:x", "pad:y", "pad:back", "pad:start", "pad:leftshoulder",
     # "pad:rightshoulder", "pad:leftstick", "pad:rightstick", "pad:dpup", "pad:dpdown", "pad:dpleft" and
-    # "pad:dpright". A SpaceMouse counts its own: "spacemouse:0", "spacemouse:1".
+    # "pad:dpright". Others count their own, such as "spacemouse:0", and the operator binds those.
     buttons: frozenset[str] = frozenset()
     arm: Arm | None = None
     health: Health = "fresh"
@@ -45,7 +44,7 @@ class Device(ABC):
 
     @abstractmethod
     def read(self) -> Reading:
-        """Called on the main thread at up to screen rate, so it neither waits nor raises."""
+        """Called on the main thread at up to screen rate, so it does not wait. OSError: it is gone."""
 
     def close(self) -> None:  # noqa: B027 (most devices hold nothing)
         """Let go of the hardware. It may be called twice."""
@@ -57,47 +56,15 @@ class Device(ABC):
         self.close()
 
 
-class Finder(Protocol):
-    """Finds one kind of device without being asked. List it in `worldsim.app.devices.FINDERS`.
+class Finder(ABC):
+    """Finds one kind of device without being asked: the `FINDER` of a module in `hotplug`.
 
-    Its module is imported in the background, so slow imports belong at the top of that module. It is built
-    without arguments and used on the main thread, and raises WorldsimError if a library is missing.
+    It is built without arguments, on the main thread, and raises WorldsimError if a library is missing.
     """
 
+    @abstractmethod
     def find(self) -> list[Device]:
         """The devices plugged in since the last call. Called twice a second, so it does not wait."""
 
-    def close(self) -> None: ...
-
-
-class Calibration(Protocol):
-    """A guided calibration of one arm: show `prompt`, and call `advance` when the operator has done it."""
-
-    @property
-    def prompt(self) -> str: ...
-
-    def travel(self) -> Mapping[str, float]:
-        """The degrees that each joint has swept so far. It does not wait."""
-
-    def advance(self) -> Path | None:
-        """Go on. The last step returns the file that it wrote. On WorldsimError the step can be repeated."""
-
-    def close(self) -> None: ...
-
-
-class Leaders(Protocol):
-    """Leader arms, which the operator connects by hand. `worldsim.app.devices.LEADERS` names the module.
-
-    Any call may wait for the bus, so the window makes them on a thread. Bad input raises WorldsimError.
-    """
-
-    def models(self) -> list[str]: ...
-
-    def ports(self) -> list[str]: ...
-
-    def calibrations(self, model: str) -> list[Path]:
-        """The files that LeRobot or `calibrate` has written for this model."""
-
-    def connect(self, model: str, port: str, calibration: Path, side: Side | None = None) -> Device: ...
-
-    def calibrate(self, model: str, port: str) -> Calibration: ...
+    def close(self) -> None:  # noqa: B027 (most finders hold nothing)
+        """Stop looking."""

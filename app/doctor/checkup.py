@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
 
+from worldsim.app.devices import hotplug
 from worldsim.app.doctor import hardware, software
 from worldsim.app.doctor.finding import Check, Finding, pip, reinstall
 from worldsim.app.process import Process
@@ -26,6 +28,8 @@ def checkup() -> Iterator[tuple[str, list[Finding]]]:
         "SpaceMouse": (hardware.spacemice, reinstall("pyspacemouse", "easyhid")),
         "Leader arms": (hardware.leader_arms, reinstall("pyserial")),
     }
+    for kind in sorted({*hotplug.kinds()} - {"gamepad", "spacemouse"}):
+        checks[kind.title()] = partial(hardware.plugged_in, kind), f"See app/devices/hotplug/{kind}.py."
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         yield from zip(checks, pool.map(lambda pair: run_apart(*pair), checks.values()), strict=True)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from worldsim.app.devices import hotplug
 from worldsim.app.doctor.finding import Finding
 from worldsim.recorders.errors import WorldsimError
 
@@ -13,8 +14,19 @@ USB_SERIAL = Path("/sys/bus/usb-serial/devices")
 UDEV_RULE = "/etc/udev/rules.d/70-spacemouse.rules"
 
 
+def plugged_in(kind: str) -> Iterator[Finding]:
+    """For a module of `hotplug` that has no check of its own."""
+    with closing(hotplug.finder_of(kind)()) as finder:
+        devices = finder.find()
+        yield from [Finding("ok", device.name) for device in devices] or [
+            Finding("note", "none is plugged in")
+        ]
+        for device in devices:
+            device.close()
+
+
 def gamepads() -> Iterator[Finding]:
-    from worldsim.app.devices.gamepad import Gamepads
+    from worldsim.app.devices.hotplug.gamepad import Gamepads
 
     with closing(Gamepads()) as finder:
         pads = finder.find()
@@ -28,7 +40,7 @@ def gamepads() -> Iterator[Finding]:
 
 def spacemice() -> Iterator[Finding]:
     try:
-        from worldsim.app.devices.spacemouse import SpaceMice
+        from worldsim.app.devices.hotplug.spacemouse import SpaceMice
 
         finder = SpaceMice()
     except WorldsimError as error:

@@ -1,11 +1,12 @@
 """All devices together: finding them, and turning their buttons into motion and commands."""
 
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pkgutil import resolve_name
-from typing import Any, cast
+from typing import cast
 
+from worldsim.app.devices import hotplug
 from worldsim.app.devices.device import Arm, Axis, Device, Finder, Reading
 from worldsim.app.devices.keyboard import Keyboard
 from worldsim.app.devices.mouse import Mouse
@@ -40,14 +41,16 @@ class Inputs:
         self.hardware: list[Device] = []
         self.arm_names: set[str] = set()
         self.last_kind = "key"  # of the last button pressed, so that the window shows the names in use
+        self.kinds: set[str] = set()  # of every button pressed so far
         self._finders: list[Finder] = []
-        self._importing: list[Future[Any]] = []
+        self._importing: list[Future[type[Finder]]] = []
         self._held: dict[Device, frozenset[str]] = {}
         self._next_search = 0.0
 
-    def look_for(self, finders: tuple[str, ...]) -> None:
+    def look_for(self, kinds: Iterable[str] | None = None) -> None:
+        """From now on, find the devices of these modules of `hotplug`: by default, of all."""
         importer = ThreadPoolExecutor(1, "worldsim-import")
-        self._importing += [importer.submit(resolve_name, name) for name in finders]
+        self._importing += [importer.submit(hotplug.finder_of, kind) for kind in kinds or hotplug.kinds()]
         importer.shutdown(wait=False)
 
     def plug(self, device: Device) -> None:
@@ -63,7 +66,10 @@ class Inputs:
     def read(self, settings: Settings, now: float) -> Intent:
         intent = Intent(found=self._search(now))
         for device in (self.keyboard, self.mouse, *self.hardware):
-            reading = device.read()
+            try:
+                reading = device.read()
+            except OSError:
+                reading = Reading(health="lost")
             if reading.health == "fresh":
                 self._gather(intent, device, reading, settings)
             elif reading.health == "stale":
@@ -73,6 +79,7 @@ class Inputs:
                 self.unplug(device)
         self._held[self.keyboard] = frozenset(self.keyboard.held)  # so that two quick taps are two
         if intent.pressed:
+            self.kinds.update(map(kind_of, intent.pressed))
             self.last_kind = kind_of(intent.pressed[-1])
         elif not self.hardware:
             self.last_kind = "key"
@@ -111,7 +118,7 @@ class Inputs:
         if now < self._next_search:
             return []
         self._next_search = now + FIND_SECONDS
-        if self._importing and self._importing[0].done():
+        while self._importing and self._importing[0].done():
             with suppress(ImportError, WorldsimError):  # `worldsim doctor` says what is missing
                 self._finders.append(self._importing.pop(0).result()())
         found = [device for finder in self._finders for device in finder.find()]

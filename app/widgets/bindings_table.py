@@ -18,12 +18,12 @@ class BindingsTable(QTableWidget):
     """Click a cell, or press Enter on it, and then press the new key or button."""
 
     def __init__(self, session: Session, tell: Callable[[Notice | None], object]) -> None:
-        super().__init__(len(CONTROLS), len(KINDS))
+        super().__init__(len(CONTROLS), 0)
         self._session, self._tell = session, tell
         self._listening: tuple[str, str] | None = None  # the control, and the kind of device
+        self._kinds: list[str] = []
         self._seen: object = None
         self.setAccessibleName("Bindings")
-        self.setHorizontalHeaderLabels(KINDS.values())
         self.setVerticalHeaderLabels(CONTROLS.values())
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -36,6 +36,7 @@ class BindingsTable(QTableWidget):
             header.setSectionResizeMode(mode)
             header.setSectionsClickable(False)
         self.cellClicked.connect(self.listen)
+        self.refresh()
 
     def listen(self) -> None:
         self._listening = self._current()
@@ -51,11 +52,15 @@ class BindingsTable(QTableWidget):
         for pressed in self._session.intent.pressed:
             self._bind(pressed)
         settings = self._session.settings
-        if (seen := (settings.bindings, settings.key_caps, self._listening)) == self._seen:
+        others = {*self._session.inputs.kinds, *map(kind_of, settings.bindings)} - KINDS.keys()
+        self._kinds = [*KINDS, *sorted(others)]  # another device gets its column when a button is pressed
+        if (seen := (settings.bindings, settings.key_caps, self._listening, others)) == self._seen:
             return
         self._seen = seen
+        self.setColumnCount(len(self._kinds))
+        self.setHorizontalHeaderLabels(KINDS.get(kind, kind.title()) for kind in self._kinds)
         for row, control in enumerate(CONTROLS):
-            for place, kind in enumerate(KINDS):
+            for place, kind in enumerate(self._kinds):
                 caps = ", ".join(map(settings.cap, buttons_for(settings.bindings, control, kind)))
                 item = QTableWidgetItem(
                     "Press one…"
@@ -91,7 +96,7 @@ class BindingsTable(QTableWidget):
 
     def _current(self) -> tuple[str, str] | None:
         row, place = self.currentRow(), self.currentColumn()
-        return None if row < 0 else (list(CONTROLS)[row], list(KINDS)[place])
+        return None if row < 0 else (list(CONTROLS)[row], self._kinds[place])
 
     def _bind(self, button: str) -> None:
         if self._listening and kind_of(button) == self._listening[1]:

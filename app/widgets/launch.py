@@ -9,7 +9,6 @@ from types import TracebackType
 from PyQt6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
 from PyQt6.QtWidgets import QApplication
 
-from worldsim.app.devices import FINDERS
 from worldsim.app.screen import why_no_window
 from worldsim.app.teleop.session import Session
 from worldsim.app.widgets.window import Window
@@ -51,6 +50,6 @@ def run_window(app: QApplication, session: Session, page: str = "Record") -> Non
     window.go(page)
     window.show()
     window.activateWindow()
-    QTimer.singleShot(0, lambda: session.inputs.look_for(FINDERS))
+    QTimer.singleShot(0, session.inputs.look_for)
     gc.freeze()  # or each full collection would walk through every module, while the window waits
     app.exec()

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from PyQt6.QtWidgets import QComboBox, QFormLayout, QWidget
 
-from worldsim.app.devices import LEADERS
-from worldsim.app.devices.device import Calibration, Device, Leaders
+from worldsim.app.devices import leaders
+from worldsim.app.devices.device import Device
+from worldsim.app.devices.leaders.guide import Guide
 from worldsim.app.teleop.session import Notice, Session
 from worldsim.app.widgets.dataset_box import ask_for_path
 from worldsim.app.widgets.parts import STRETCH, Banner, button, choice, column, label, row
@@ -24,17 +24,13 @@ UNITS: dict[str, object] = {
 }
 
 
-def leaders() -> Leaders:
-    return cast(Leaders, import_module(LEADERS))
-
-
 class LeaderPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self._thread = ThreadPoolExecutor(1, "worldsim-leader")
         self._job: tuple[Future[Any], Callable[[Any], object]] | None = None
-        self._guide: Calibration | None = None
+        self._guide: Guide | None = None
         self._arms: list[Device] = []
         self.model, self.port, self.calibration = choice({}), choice({}, editable=True), choice({})
         self.side, unit = choice(SIDES), choice(UNITS)
@@ -68,8 +64,8 @@ class LeaderPanel(QWidget):
 
     def search(self) -> None:
         def look() -> tuple[list[str], list[str], list[Path]]:
-            models = leaders().models()
-            return models, leaders().ports(), leaders().calibrations(model or models[0])
+            models = leaders.models()
+            return models, leaders.ports(), leaders.calibrations(model or models[0])
 
         def found(result: tuple[list[str], list[str], list[Path]]) -> None:
             _offer(self.model, {name: name for name in result[0]})
@@ -88,7 +84,7 @@ class LeaderPanel(QWidget):
             (future, then), self._job = self._job, None
             try:
                 then(future.result())
-            except (WorldsimError, OSError, ImportError) as error:
+            except (WorldsimError, OSError) as error:
                 self.banner.tell(Notice(one_line(error), "error"))
         guide = self._guide
         self._arms = [arm for arm in self._arms if arm in self._session.inputs.hardware]
@@ -135,7 +131,7 @@ class LeaderPanel(QWidget):
                 Notice("Choose LeRobot's calibration file for this arm, or press Calibrate.", "warning")
             )
         elif port:
-            self._run(lambda: leaders().connect(model, port, file, side), connected)
+            self._run(lambda: leaders.connect(model, port, file, side), connected)
 
     def _disconnect_all(self) -> None:
         for arm in self._arms:
@@ -145,13 +141,13 @@ class LeaderPanel(QWidget):
         self._session.wake()
 
     def _calibrate(self) -> None:
-        def begun(guide: Calibration) -> None:
+        def begun(guide: Guide) -> None:
             self._guide = guide
             self.banner.tell(Notice(guide.prompt))
 
         model = self.model.currentText()
         if port := self._port():
-            self._run(lambda: leaders().calibrate(model, port), begun)
+            self._run(lambda: leaders.calibrate(model, port), begun)
 
     def _advance(self) -> None:
         def advanced(path: Path | None) -> None:

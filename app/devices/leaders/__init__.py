@@ -1,10 +1,10 @@
-"""Leader arms. This module is a `device.Leaders`."""
+"""Leader arms, which the operator connects by hand. Any call here may wait for the bus."""
 
 from pathlib import Path
 
 from serial.tools import list_ports
 
-from worldsim.app.devices.device import Calibration, Device, Side
+from worldsim.app.devices.device import Device, Side
 from worldsim.app.devices.leaders.arm import LeaderArm
 from worldsim.app.devices.leaders.calibration import calibration_files
 from worldsim.app.devices.leaders.catalogue import MODELS, Model
@@ -23,6 +23,7 @@ def ports() -> list[str]:
 
 
 def calibrations(model: str) -> list[Path]:
+    """The files that LeRobot or `calibrate` has written for this model."""
     return calibration_files(_model(model))
 
 
@@ -30,7 +31,7 @@ def connect(model: str, port: str, calibration: Path, side: Side | None = None) 
     return LeaderArm(_model(model), port.strip(), typed_path(calibration), side)
 
 
-def calibrate(model: str, port: str) -> Calibration:
+def calibrate(model: str, port: str) -> Guide:
     return Guide(_model(model), port.strip())
 
 

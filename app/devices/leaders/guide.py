@@ -20,6 +20,8 @@ LEAST_GRIPPER_SWEEP = 10
 
 
 class Guide:
+    """Show `prompt`, and call `advance` when the operator has done it."""
+
     def __init__(self, model: Model, port: str) -> None:
         self._model = model
         self._bus = Bus(port, model.baud, model.protocol)
@@ -45,11 +47,12 @@ class Guide:
         }[self._step]
 
     def travel(self) -> Mapping[str, float]:
-        ranges = self._ranges
-        spans = {name: ranges.get(name, (0, 0)) for name in self._swept}
+        """The degrees that each joint has swept so far. It does not wait."""
+        spans = {name: self._ranges.get(name, (0, 0)) for name in self._swept}
         return {name: (high - low) * 360 / TURN for name, (low, high) in spans.items()}
 
     def advance(self) -> Path | None:
+        """Go on. The last step returns the file that it wrote. On WorldsimError the step can be repeated."""
         if self._step == "limp":
             servos = self._model.servos
             self._bus.go_limp(servos | dict(self._model.shadows))

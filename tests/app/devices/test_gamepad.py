@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from virtual_pad import BUTTONS, VirtualPad
 
 from worldsim.app.devices.dead_zone import without_dead_zone
-from worldsim.app.devices.gamepad import Gamepads
+from worldsim.app.devices.hotplug.gamepad import Gamepads
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from fake_servos import until
 from fake_spacemouse import FakeSpaceMouse
 
-from worldsim.app.devices import spacemouse
+from worldsim.app.devices.hotplug import spacemouse
 from worldsim.recorders import WorldsimError
 
 

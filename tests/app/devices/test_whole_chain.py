@@ -8,7 +8,7 @@ from fake_servos import DynamixelServos, lerobot_file, until
 from toy_worlds import ALOHA_JOINTS, Operator, assert_replays
 from virtual_pad import VirtualPad
 
-from worldsim.app.devices import FINDERS, leaders
+from worldsim.app.devices import leaders
 from worldsim.recorders import Dataset
 
 
@@ -26,7 +26,7 @@ def after_a_moment(operator, condition):
 def test_a_pad_records_rewinds_and_discards_and_unplugging_it_pauses():
     operator = Operator()
     with closing(operator.session) as session, VirtualPad() as pad:
-        session.inputs.look_for(FINDERS)
+        session.inputs.look_for()
         after_a_moment(operator, lambda: session.inputs.hardware)
         for ending in ("b", "y", None):
             pad.tap("a")

@@ -6,7 +6,6 @@ from PyQt6.QtCore import QPoint, Qt
 from toy_worlds import record_path, stroke
 from virtual_pad import VirtualPad
 
-from worldsim.app.devices import FINDERS
 from worldsim.app.settings import Preferences
 from worldsim.app.teleop.bindings import CONTROLS
 from worldsim.app.teleop.player import start_world
@@ -131,7 +130,7 @@ def test_bindings_and_speeds_change_in_the_window(open_window):
 def test_a_gamepad_is_found_records_rewinds_and_pauses_the_take_when_pulled(open_window):
     user = open_window()
     session = user.session
-    session.inputs.look_for(FINDERS[:1])
+    session.inputs.look_for(["gamepad"])
     with VirtualPad() as pad:
         user.until(lambda: session.inputs.hardware)
         pad.tap("a")
@@ -198,7 +197,7 @@ def test_a_leader_arm_is_calibrated_from_the_window_and_then_connected(open_wind
 def test_a_spacemouse_is_found_and_drives_and_grips(open_window, monkeypatch):
     hid, user = FakeSpaceMouse(monkeypatch), open_window("crane")
     session = user.session
-    session.inputs.look_for(FINDERS[1:])
+    session.inputs.look_for(["spacemouse"])
     user.until(lambda: session.inputs.hardware)
     hid.hold_buttons(1)
     user.until(lambda: hid.push((350, 0, -350)) or session.steering.target[0] > 0.1)

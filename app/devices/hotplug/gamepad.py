@@ -3,7 +3,7 @@
 import os
 
 from worldsim.app.devices.dead_zone import without_dead_zone
-from worldsim.app.devices.device import Device, Reading
+from worldsim.app.devices.device import Device, Finder, Reading
 from worldsim.recorders.errors import WorldsimError
 
 os.environ.update(
@@ -55,7 +55,7 @@ class Gamepad(Device):
             self._pad.quit()
 
 
-class Gamepads:
+class Gamepads(Finder):
     """SDL has one event queue, so a process has one of these at a time."""
 
     def __init__(self) -> None:
@@ -103,3 +103,6 @@ class Gamepads:
         for pad in self._pads.values():
             pad.close()
         self._pads.clear()
+
+
+FINDER = Gamepads

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from worldsim.app.devices.dead_zone import without_dead_zone
-from worldsim.app.devices.device import Axis, Device, Reading
+from worldsim.app.devices.device import Axis, Device, Finder, Reading
 from worldsim.recorders.errors import WorldsimError
 
 HIDAPI_FIX = {
@@ -69,7 +69,7 @@ class SpaceMouse(Device):
         self._mouse.close()
 
 
-class SpaceMice:
+class SpaceMice(Finder):
     def __init__(self) -> None:
         try:
             easyhid.Enumeration(0xFFFF, 0xFFFF)  # matches nothing, but shows whether hidapi is there
@@ -120,3 +120,6 @@ def _plugged_in() -> list[tuple[Any, Any]]:
         for hid in easyhid.Enumeration().device_list
         if (hid.vendor_id, hid.product_id) in models and (hid.usage_page, hid.usage) in (MULTI_AXIS, (0, 0))
     ]
+
+
+FINDER = SpaceMice
