@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from worldsim.recorders import Camera, Episode, Spec, WorldsimError
-from worldsim.recorders.errors import one_line
+from worldsim.recorders import Camera, Episode, Spec
 from worldsim.recorders.framing import Framing
+from worldsim.recorders.photos import read_photo
 from worldsim.recorders.spec import Frame, Vector
-
-MAX_PHOTO_BYTES = 200 * 2**20
 
 
 class Start(NamedTuple):
@@ -33,17 +31,7 @@ def episode_start(episode: Episode, row: int, world: Spec) -> Start:
 
 def photo_frame(path: Path, world: Spec, camera: Camera) -> Frame:
     """A photo as one of the world's cameras would show it."""
-    import cv2
-
-    try:
-        if not path.is_file() or not 0 < path.stat().st_size <= MAX_PHOTO_BYTES:
-            raise WorldsimError(f"{path} is not a photo of at most {MAX_PHOTO_BYTES >> 20} MB.")
-        photo = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)  # which also turns it upright
-    except (OSError, cv2.error) as error:
-        raise WorldsimError(f"Cannot read {path}: {one_line(error)}") from error
-    if photo is None:
-        raise WorldsimError(f"{path} is not a PNG, JPEG, WebP, TIFF or BMP picture.")
-    photo = photo[:: (stride := 1 + max(photo.shape) // 8192), ::stride, ::-1]
+    photo = read_photo(path)
     taken = Camera(name=camera.name, height=photo.shape[0], width=photo.shape[1])
     old, new = (Spec(**{**world.model_dump(), "cameras": [only]}) for only in (taken, camera))
-    return np.ascontiguousarray(Framing().matcher(old, new).views[0].show(np.asarray(photo, np.uint8)))
+    return np.ascontiguousarray(Framing().matcher(old, new).views[0].show(photo))
