@@ -12,7 +12,8 @@ from worldsim.app.teleop.bindings import CAPS, CONTROLS, DEFAULT_BINDINGS, butto
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.files import Record, read_record, write_record
 from worldsim.recorders.home import home
-from worldsim.sim.catalogue import SCENES, lasting_name, world_folder
+from worldsim.sim.catalogue import lasting_name, world_folder
+from worldsim.sim.scenes import SCENES
 
 Speed: TypeAlias = Annotated[float, Field(ge=0.1, le=4)]  # times the usual
 JointUnit: TypeAlias = Literal["degrees", "radians", "±100"]

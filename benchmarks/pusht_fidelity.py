@@ -14,8 +14,8 @@ from worldsim.recorders.console import print_table
 from worldsim.sim import make_env
 from worldsim.sim.policies import explorer
 from worldsim.sim.rollout import run
-from worldsim.sim.scenes.pusht import BLOCK_COLOURS, SIZE, block_mask
-from worldsim.sim.scenes.pusht_geometry import ARENA, CORNERS
+from worldsim.sim.scenes.pusht.geometry import ARENA, CORNERS
+from worldsim.sim.scenes.pusht.scene import BLOCK_COLOURS, SIZE, block_mask
 
 BREACH = 15  # how far outside the arena a corner has gone through the wall
 WALL, PIXEL = ARENA / 2 - 7, ARENA / SIZE  # its face, from the middle

@@ -10,8 +10,8 @@ from torch import nn
 from torch.nn import functional
 
 from worldsim.sim.accelerator import has_bf16
-from worldsim.sim.scenes.pusht import SIZE
-from worldsim.sim.scenes.pusht_geometry import ARENA
+from worldsim.sim.scenes.pusht.geometry import ARENA
+from worldsim.sim.scenes.pusht.scene import SIZE
 from worldsim.sim.training.muon import Muon
 
 CHANNELS, POINTS, WIDTH = 16, 16, 256

@@ -11,10 +11,10 @@ import numpy as np
 from scipy import ndimage
 
 from worldsim.sim import make_env
+from worldsim.sim.physics.tray.geometry import PIXEL, SIZE, grid, room
 from worldsim.sim.rollout import named_policy
 from worldsim.sim.scenes.masks import object_mask
-from worldsim.sim.scenes.rope_task import PEGS, PUSHER_RADIUS
-from worldsim.sim.scenes.tray_geometry import PIXEL, SIZE, grid, room
+from worldsim.sim.scenes.rope.watching import PEGS, PUSHER_RADIUS
 
 BEYOND_THE_RIM = room(grid(SIZE)) < -1.5 * PIXEL
 OBJECT = 124  # the least redness within one

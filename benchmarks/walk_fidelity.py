@@ -22,8 +22,8 @@ from worldsim.sim.evaluation.footage import LOOK
 from worldsim.sim.evaluation.pixels import psnr, sharpness
 from worldsim.sim.learned.folder import read_config, read_weights
 from worldsim.sim.rollout import named_policy, run
-from worldsim.sim.scenes.walk_level import is_clear
-from worldsim.sim.scenes.walk_play import HORIZON, REACH
+from worldsim.sim.scenes.walk.level import is_clear
+from worldsim.sim.scenes.walk.watching import HORIZON, REACH
 from worldsim.sim.world import Context
 from worldsim.sim.worldcam.engine import PosedEngine
 from worldsim.sim.worldcam.walker import Walker

@@ -47,7 +47,7 @@ def towards(start, goal, stride=STRIDE):
 
 def rehearse(dataset):
     """Attempts, which also fill the dataset. The physics scene only finds the block in each picture."""
-    from worldsim.sim.scenes.pusht_play import Player
+    from worldsim.sim.scenes.pusht.play import Player
 
     world, finder = make_env("pusht"), make_env("physics:pusht")
     with Recorder(dataset, world.data_spec) as recorder:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from worldsim import assets
@@ -11,33 +10,11 @@ from worldsim.recorders.files import LARGEST_RECORD, visible_entries
 from worldsim.recorders.home import home, typed_path
 from worldsim.recorders.hub import Repository, is_hub_name
 from worldsim.sim.learned.folder import CONFIG, PREVIEW, WEIGHTS, read_config
+from worldsim.sim.scenes import PREFIX, SCENES, open_scene, scene_folder, scene_task
 
 if TYPE_CHECKING:
     from worldsim.sim.world import World
 
-SCENES = {
-    "physics:pusht": "worldsim.sim.scenes.pusht:PushT",
-    "physics:arm": "worldsim.sim.scenes.arm:Arm",
-    "physics:pile": "worldsim.sim.scenes.pile:Pile",
-    "physics:rope": "worldsim.sim.scenes.rope:Rope",
-    "physics:grasp": "worldsim.sim.scenes.grasp:Grasp",
-    "physics:walk": "worldsim.sim.scenes.walk:Walk",
-}
-WATCHING_SCRIPTS = {  # by robot type and policy: those that see only pictures and the robot's state
-    "pile": {
-        "play": "worldsim.sim.scenes.pile_task:PLAY",
-        "demonstrator": "worldsim.sim.scenes.pile_task:TASK.demonstrate",
-    },
-    "rope": {
-        "play": "worldsim.sim.scenes.rope_task:PLAY",
-        "demonstrator": "worldsim.sim.scenes.rope_task:TASK.demonstrate",
-    },
-    "grasp": {"demonstrator": "worldsim.sim.scenes.grasp_moves:demonstrate"},
-    "walker": {
-        "play": "worldsim.sim.scenes.walk_play:wander",
-        "demonstrator": "worldsim.sim.scenes.walk_play:visit_rooms",
-    },
-}
 HUB_FILES = {CONFIG: LARGEST_RECORD, WEIGHTS: 4_000_000_000, PREVIEW: 16_000_000}  # with their most bytes
 
 
@@ -58,23 +35,12 @@ def list_worlds() -> list[WorldEntry]:
             config = read_config(folder)
             picture = folder / PREVIEW if (folder / PREVIEW).is_file() else None
             entries.append(WorldEntry(name, "learned", config.description.task, picture, config.scorecard))
-    twins = {f"physics:{entry.name}": entry for entry in entries}
+    twins = {PREFIX + entry.name: entry.picture for entry in entries}
     for name in SCENES:
-        if scene_folder(name).is_dir():
-            task, picture = scene_task(name), scene_folder(name) / PREVIEW
-        else:
-            task, picture = (twins[name].task, twins[name].picture) if name in twins else ("", None)
-        entries.append(WorldEntry(name, "physics", task, picture, {}))
+        picture = scene_folder(name) / PREVIEW
+        shown = picture if picture.is_file() else twins.get(name)
+        entries.append(WorldEntry(name, "physics", scene_task(name), shown, {}))
     return entries
-
-
-def scene_folder(name: str) -> Path:
-    """A scene's own files. One that has none is listed with its learned twin's task and picture."""
-    return Path(assets.__file__).with_name("scenes") / name.removeprefix("physics:")
-
-
-def scene_task(name: str) -> str:
-    return (scene_folder(name) / "task.txt").read_text(encoding="utf-8").strip()
 
 
 def shipped_worlds() -> dict[str, Path]:
@@ -103,8 +69,7 @@ def world_folder(name: str | Path, offline: bool = False) -> Path:
 def make_env(name: str | Path = "pusht") -> "World":
     """Open a shipped world, a physics scene, the folder of a trained world, or `hf://owner/name`."""
     if isinstance(name, str) and name in SCENES:
-        scene: World = resolve_name(SCENES[name])()
-        return scene
+        return open_scene(name)
     folder = world_folder(name)
     from worldsim.sim.learned.world import LearnedWorld
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from worldsim.recorders import Camera, Dimension, Origin, Spec
 from worldsim.sim.description import Description
+from worldsim.sim.physics.scene import Scene
 from worldsim.sim.policies import ScriptedPolicy
-from worldsim.sim.scenes.scene import Scene
 from worldsim.sim.world import View
 
 HEIGHT, WIDTH, TABLE = 16, 32, 60

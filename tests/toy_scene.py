@@ -5,8 +5,8 @@ import numpy as np
 from worldsim.recorders import Camera, Dimension, Origin, Spec
 from worldsim.sim.controls import Effector
 from worldsim.sim.description import Description
+from worldsim.sim.physics.scene import Scene
 from worldsim.sim.policies import explorer
-from worldsim.sim.scenes.scene import Scene
 from worldsim.sim.world import View
 
 HEIGHT, WIDTH, PUCKS, PUCK, PUSHER = 40, 48, 3, 4.0, 2.5

@@ -2,19 +2,17 @@
 
 import os
 from functools import partial
-from pkgutil import resolve_name
 
 from worldsim.recorders import WorldsimError
-from worldsim.sim.catalogue import WATCHING_SCRIPTS
+from worldsim.sim.physics.scene import Scene
 from worldsim.sim.policies.callables import InProcess, find_callable, make_policy
 from worldsim.sim.policies.checkpoint import Checkpoint, fitted
 from worldsim.sim.policies.client import Client
 from worldsim.sim.policies.driver import Backend, Driver
 from worldsim.sim.policies.inputs import Inputs, framed_views, openpi_keys, own_keys
-from worldsim.sim.policies.scripted import Policy, explorer
-from worldsim.sim.policies.source import PolicyLike, PolicySource
-from worldsim.sim.scenes.scene import Scene
-from worldsim.sim.scenes.scripts import WatchingPolicy
+from worldsim.sim.policies.scripted import Policy, WatchingPolicy, explorer
+from worldsim.sim.policies.source import SCRIPTS, PolicyLike, PolicySource
+from worldsim.sim.scenes import watching_scripts
 from worldsim.sim.world import World
 
 
@@ -23,9 +21,11 @@ def named_policy(world: World, name: str) -> Policy:
     if isinstance(world, Scene):
         policies = {"play": world.play, "demonstrator": world.demonstrator}
     else:
-        scripts = WATCHING_SCRIPTS.get(world.data_spec.robot_type, {})
+        scripts = watching_scripts(world.data_spec.robot_type)
         policies = {"play": partial(explorer, world)} | {
-            policy: partial(_watching, script) for policy, script in scripts.items()
+            policy: partial(WatchingPolicy, script)
+            for policy in SCRIPTS
+            if (script := getattr(scripts, policy, None))
         }
     if name not in policies:
         raise WorldsimError(
@@ -97,7 +97,3 @@ def _own_history(policy: Policy) -> int | None:
     """A policy's `history` may be anything, and counts only if it is a number of observations."""
     history = getattr(policy, "history", None)
     return history if type(history) is int and history > 0 else None
-
-
-def _watching(script: str) -> Policy:
-    return WatchingPolicy(resolve_name(script))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # It returns one action, or a chunk shaped (steps, dimensions). Its `reset()`, if any, precedes each episode.
 Policy: TypeAlias = Callable[[Observation], ArrayLike]
+Look: TypeAlias = Callable[[], Observation]  # gives the latest observation
 Script: TypeAlias = Callable[[np.random.Generator, Vector], Iterator[Vector]]
 
 
@@ -30,6 +31,25 @@ class ScriptedPolicy:
         if self._actions is None:
             rng = np.random.default_rng([self._world.origin.seed or 0, 1])  # not the world's own stream
             self._actions = self._script(rng, observation["agent_pos"])
+        return next(self._actions)
+
+
+class WatchingPolicy:
+    """Follows a script, which starts afresh in each episode. The robot's first state seeds it."""
+
+    def __init__(self, script: Callable[[Look, np.random.Generator], Iterator[Vector]]) -> None:
+        self._script = script
+        self._seen: Observation = {}
+        self._actions: Iterator[Vector] | None = None
+
+    def reset(self) -> None:
+        self._actions = None
+
+    def __call__(self, observation: Observation) -> Vector:
+        self._seen = observation
+        if self._actions is None:
+            bits = np.array(observation["agent_pos"], np.float32).view(np.uint32)
+            self._actions = self._script(lambda: self._seen, np.random.default_rng(bits))
         return next(self._actions)
 
 

@@ -7,7 +7,7 @@ from worldsim.recorders import Dataset
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.spec import Observation
 from worldsim.sim.evaluation.footage import Footage
-from worldsim.sim.scenes.scene import Scene
+from worldsim.sim.physics.scene import Scene
 from worldsim.sim.world import World
 
 USUAL_COUNT = 50

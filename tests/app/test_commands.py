@@ -13,7 +13,8 @@ import pytest
 from worldsim.exporters import export_dataset, import_dataset
 from worldsim.recorders import Dataset, Recorder
 from worldsim.sim import make_env
-from worldsim.sim.catalogue import SCENES, shipped_worlds
+from worldsim.sim.catalogue import shipped_worlds
+from worldsim.sim.scenes import SCENES
 
 
 def worldsim(*arguments, **environment):

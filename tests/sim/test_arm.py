@@ -18,8 +18,8 @@ from worldsim.recorders import Dataset, WorldsimError
 from worldsim.sim import make_env
 from worldsim.sim.catalogue import list_worlds
 from worldsim.sim.rollout import record_rollouts, run
-from worldsim.sim.scenes.arm_geometry import HIGH, LOW, hand_at, joints_for
-from worldsim.sim.scenes.arm_play import hovering
+from worldsim.sim.scenes.arm.geometry import HIGH, LOW, hand_at, joints_for
+from worldsim.sim.scenes.arm.play import hovering
 
 
 @pytest.fixture(scope="module")

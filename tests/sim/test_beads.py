@@ -15,9 +15,9 @@ from worldsim.sim.particles.beads.discovery import learn_encoder
 from worldsim.sim.particles.beads.graph import TEXELS
 from worldsim.sim.particles.beads.model import BeadModel
 from worldsim.sim.particles.beads.spine import nearest
+from worldsim.sim.physics.tray.geometry import PIXEL
 from worldsim.sim.rollout import record_rollouts, run
-from worldsim.sim.scenes.rope_task import LINKS
-from worldsim.sim.scenes.tray_geometry import PIXEL
+from worldsim.sim.scenes.rope.watching import LINKS
 from worldsim.sim.training.particles.beads.room import room_map
 from worldsim.sim.training.pipeline import train_world
 

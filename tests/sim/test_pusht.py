@@ -11,8 +11,8 @@ from worldsim.recorders import WorldsimError
 from worldsim.sim import make_env
 from worldsim.sim.policies import explorer
 from worldsim.sim.rollout import run
-from worldsim.sim.scenes.pusht import BLOCK_COLOURS, _find_block, block_mask
-from worldsim.sim.scenes.pusht_geometry import distance_to_block
+from worldsim.sim.scenes.pusht.geometry import distance_to_block
+from worldsim.sim.scenes.pusht.scene import BLOCK_COLOURS, _find_block, block_mask
 
 SEEDS = range(70_000, 70_012)
 

@@ -5,14 +5,15 @@ import pytest
 from shapely import LineString
 
 from worldsim.sim import make_env
+from worldsim.sim.physics.tray.geometry import MIDDLE, SIZE, distance, grid, pairs, room
 from worldsim.sim.rollout import run
-from worldsim.sim.scenes import pile_task, rope_task
 from worldsim.sim.scenes.masks import object_mask
-from worldsim.sim.scenes.tray_geometry import MIDDLE, SIZE, distance, grid, pairs, room
+from worldsim.sim.scenes.pile import watching as pile
+from worldsim.sim.scenes.rope import watching as rope
 
 RADII = {
-    "physics:pile": (pile_task.PIECE_RADIUS, pile_task.PUSHER_RADIUS),
-    "physics:rope": (rope_task.ROPE_RADIUS, rope_task.PUSHER_RADIUS),
+    "physics:pile": (pile.PIECE_RADIUS, pile.PUSHER_RADIUS),
+    "physics:rope": (rope.ROPE_RADIUS, rope.PUSHER_RADIUS),
 }
 each_scene = pytest.mark.parametrize("name", RADII)
 GIVE = 4  # mm, or one pixel
@@ -49,8 +50,8 @@ def test_the_rope_keeps_its_length_and_never_crosses_itself_or_a_peg():
             line = LineString(pairs(scene.objects()))
             assert line.is_simple
             assert line.length == pytest.approx(390, rel=0.035)
-            gaps.append(distance(rope_task.PEGS, scene.objects()).min())
-    assert min(gaps) == pytest.approx(rope_task.PEG_RADIUS + rope_task.ROPE_RADIUS, abs=GIVE)
+            gaps.append(distance(rope.PEGS, scene.objects()).min())
+    assert min(gaps) == pytest.approx(rope.PEG_RADIUS + rope.ROPE_RADIUS, abs=GIVE)
 
 
 @each_scene

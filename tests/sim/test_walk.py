@@ -20,7 +20,7 @@ from worldsim.sim.evaluation.footage import LOOK
 from worldsim.sim.evaluation.odometry import pose_errors
 from worldsim.sim.evaluation.pixels import psnr, sharpness
 from worldsim.sim.rollout import named_policy, record_rollouts, run
-from worldsim.sim.scenes.walk_level import is_clear
+from worldsim.sim.scenes.walk.level import is_clear
 from worldsim.sim.training.pipeline import train_world
 from worldsim.sim.worldcam.region import Region
 

@@ -17,8 +17,9 @@ from torch.profiler import profile
 
 from worldsim.recorders import WorldsimError
 from worldsim.sim import make_env
-from worldsim.sim.catalogue import SCENES, list_worlds, shipped_worlds
+from worldsim.sim.catalogue import list_worlds, shipped_worlds
 from worldsim.sim.learned.backends import torch_backend
+from worldsim.sim.scenes import SCENES
 
 PINNED = Path(__file__).with_name("version_1")
 

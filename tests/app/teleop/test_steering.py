@@ -9,7 +9,7 @@ from worldsim.app.teleop.bindings import COMMANDS, CONTROLS, DEFAULT_BINDINGS, r
 from worldsim.app.teleop.level import STEEPEST
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.poses import matrices
-from worldsim.sim.scenes.walk import Walk
+from worldsim.sim.scenes.walk.scene import Walk
 
 
 def moved(operator, act):

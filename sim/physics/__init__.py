@@ -1,0 +1,1 @@
+"""What scenes are built from. The scenes themselves are in `worldsim.sim.scenes`."""

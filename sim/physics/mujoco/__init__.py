@@ -1,0 +1,1 @@
+"""For scenes in MuJoCo, which is an optional extra."""

@@ -1,0 +1,1 @@
+"""Put the red cube on the white mat."""

@@ -1,0 +1,1 @@
+"""Pick up the mug and set it on the plate."""

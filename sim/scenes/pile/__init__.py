@@ -1,0 +1,1 @@
+"""Sweep all the red pieces into the green circle."""

@@ -1,0 +1,1 @@
+"""Push the T-shaped block onto the T-shaped target."""

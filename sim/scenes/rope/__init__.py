@@ -1,0 +1,1 @@
+"""Loop the rope between the pegs, along the green line."""

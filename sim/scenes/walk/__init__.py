@@ -1,0 +1,3 @@
+"""Walk through all three rooms."""
+
+ROBOT_TYPE = "walker"
