@@ -71,15 +71,15 @@ class Toy(World):
         super().__init__(WORLDS[name], Origin(kind="learned", world=name, backend="toy"))
         self.name = name
 
-    def _locate(self, frames, state):
+    def locate(self, frames, state, context):
         if not frames[0].any():
             raise WorldsimError("The picture is black.")
         return state, int(frames[0].sum())
 
-    def _begin(self, located):
-        self._now = located or ((self._low + self._high) / 2, int(self.np_random.integers(2**31)))
+    def begin(self):
+        self._now = (self._low + self._high) / 2, int(self.np_random.integers(2**31))
 
-    def _advance(self, action):
+    def advance(self, action):
         if self.name == "slow":
             time.sleep(2)
         if self.name == "greedy" and action[0] > 60:
@@ -87,7 +87,7 @@ class Toy(World):
         mixed = [self._now[1], int(self.np_random.integers(2**31)), *action.tobytes()]
         self._now = action, int(np.random.default_rng(mixed).integers(2**31))
 
-    def _view(self):
+    def view(self):
         state, rng = self._now[0], np.random.default_rng(self._now[1])
         frames = [rng.integers(256, size=camera.shape, dtype=np.uint8) for camera in self.data_spec.cameras]
         return View(frames, state.copy(), float(state[0] / 100) if self.description is PLANE else 0.0)
@@ -96,10 +96,10 @@ class Toy(World):
         y = view.state[1] if self.description is PLANE else 50
         return super()._info(view) | {"alarm": "action" if y < 5 else "picture" if y > 95 else None}
 
-    def _save(self):
+    def save(self):
         return self._now
 
-    def _load(self, saved):
+    def load(self, saved):
         self._now = saved
 
 
@@ -171,7 +171,7 @@ class Operator:
         self.keyboard.press(key)
         self.keyboard.release(key)
         self.session.tick()
-        self.settle(lambda: not self.session.starting)
+        self.settle(lambda: not self.session.desk.starting)
 
     def hold(self, keys, seconds):
         for key in keys.split():

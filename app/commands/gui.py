@@ -62,7 +62,7 @@ def gui(
     from worldsim.app.teleop.session import Session
 
     with Session(world, dataset, policy=source) as session:  # first, so that the world loads while Qt does
-        session.browse(reviewed)
+        session.desk.browse(reviewed)
         session.task = task or ""
         try:
             from worldsim.app.widgets.launch import run_window, start_qt

@@ -12,15 +12,14 @@ from worldsim.recorders.errors import WorldsimError
 
 USB_SERIAL = Path("/sys/bus/usb-serial/devices")
 UDEV_RULE = "/etc/udev/rules.d/70-spacemouse.rules"
+NONE = Finding("note", "none is plugged in")
 
 
 def plugged_in(kind: str) -> Iterator[Finding]:
     """For a module of `hotplug` that has no check of its own."""
     with closing(hotplug.finder_of(kind)()) as finder:
         devices = finder.find()
-        yield from [Finding("ok", device.name) for device in devices] or [
-            Finding("note", "none is plugged in")
-        ]
+        yield from [Finding("ok", device.name) for device in devices] or [NONE]
         for device in devices:
             device.close()
 
@@ -35,7 +34,7 @@ def gamepads() -> Iterator[Finding]:
             fix = "Switch it to its XInput mode, or set SDL_GAMECONTROLLERCONFIG to a mapping for it."
             yield Finding("note", f"{name} has a layout that SDL does not know", fix)
         if not pads and not finder.unknown:
-            yield Finding("note", "none is plugged in")
+            yield NONE
 
 
 def spacemice() -> Iterator[Finding]:
@@ -52,7 +51,7 @@ def spacemice() -> Iterator[Finding]:
         for model in finder.refused:
             yield Finding("problem", f"{model.name} cannot be opened", _access_fix(model.vendor_id))
         if not mice and not finder.refused:
-            yield Finding("note", "none is plugged in")
+            yield NONE
 
 
 def _access_fix(vendor: int) -> str:
@@ -83,6 +82,6 @@ def _port(port: str) -> Finding:
     if sys.platform == "linux" and not os.access(port, os.R_OK | os.W_OK):
         return Finding("problem", f"port {port} may not be opened", PERMISSION_FIX)
     timer = USB_SERIAL / Path(port).name / "latency_timer"
-    if timer.exists() and (delay := int(timer.read_text())) > 1:
+    if timer.exists() and (delay := int(timer.read_bytes())) > 1:
         return Finding("note", f"port {port} holds replies for {delay} ms", f"Run: echo 1 | sudo tee {timer}")
     return Finding("ok", f"port {port}")

@@ -3,6 +3,8 @@
 from collections import deque
 
 REWIND_SPEEDUP = 1.5  # of the rewind's pace for each second that it is held
+SETTLE_SECONDS = 2.0  # between takes, the world rests this long after the last motion
+STILL_SECONDS = 0.4  # that a leader arm must rest before its motion may start a take
 
 
 class Pace:
@@ -33,3 +35,22 @@ class RewindPace:
         while self._due <= now:
             self._due, steps = self._due + 1 / rate, steps + 1
         return steps
+
+
+class Motion:
+    """When the operator last moved."""
+
+    def __init__(self) -> None:
+        self.last = self.still_since = -float("inf")
+
+    def is_recent(self, now: float) -> bool:
+        return now - self.last < SETTLE_SECONDS
+
+    def note(self, now: float) -> bool:
+        """Returns whether it comes after a rest."""
+        rested = now - self.still_since > STILL_SECONDS
+        self.last = self.still_since = now
+        return rested
+
+    def forget(self) -> None:
+        self.last = -float("inf")

@@ -20,6 +20,8 @@ from worldsim.recorders.spec import Vector
 from worldsim.sim import make_env
 from worldsim.sim.policies import PolicySource
 
+STALL_SECONDS = 15  # without an answer, after which a world may be opened afresh
+
 Connect = Callable[[str, Wake], Link]
 
 
@@ -43,6 +45,8 @@ class Player:
         self.opened: Opened | None = None
         self.run: Run | None = None
         self.failure: str | None = None
+        self.stalled = False
+        self._answered = 0.0
         self._reset: Reset | None = Reset(seed)  # asked for, and not yet answered
         self._sent: Reset | Step | Drive | None = None
         self._redrawing = False
@@ -75,9 +79,11 @@ class Player:
         """What has come back and still matters. The caller adds a step to the run, once it is recorded."""
         return [event for message in self.link.receive() if (event := self._accept(message)) is not None]
 
-    def catch_up(self) -> None:
+    def catch_up(self, now: float) -> None:
         """Send a waiting reset, or ask for a picture from further back than the run has kept."""
-        if self._sent is not None or self.failure or not self.opened:
+        self._answered = self._answered if self.busy else now
+        self.stalled = now - self._answered > STALL_SECONDS
+        if self.busy or self.failure or not self.opened:
             return
         if self._reset is not None:
             self._send(self._reset)

@@ -1,5 +1,7 @@
 """What has happened since a world's reset."""
 
+from bisect import bisect_left
+
 from worldsim.app.teleop.worker import Began, Moment, Stepped
 from worldsim.recorders import Spec
 from worldsim.recorders.episode import Alarm
@@ -15,6 +17,8 @@ class Run:
         self.actions: list[Vector] = []
         self.scores: list[float] = []
         self.alarms: list[Alarm] = []
+        self.last_take = 0  # the step at which it began, where a retry goes back to
+        self.breakdowns: list[int] = []  # the steps with a "picture" alarm
         self.shown = began.moment  # the present one, or the last known while that is being drawn again
         self._moments = {0: began.moment}
         self._capacity = max(2, PICTURE_BYTES // sum(c.height * c.width * 3 for c in spec.cameras))
@@ -32,6 +36,8 @@ class Run:
         return "picture" if "picture" in raised else "action" if "action" in raised else None
 
     def add(self, stepped: Stepped) -> None:
+        if stepped.moment.alarm == "picture":
+            self.breakdowns.append(len(self))
         self.actions.append(stepped.applied)
         self.scores.append(stepped.moment.score)
         self.alarms.append(stepped.moment.alarm)
@@ -48,4 +54,6 @@ class Run:
         for later in range(step + 1, len(self) + 1):
             self._moments.pop(later, None)
         del self.actions[step:], self.scores[step:], self.alarms[step:]
+        del self.breakdowns[bisect_left(self.breakdowns, step) :]
+        self.last_take = min(self.last_take, step)
         self.shown = self.present or self.shown

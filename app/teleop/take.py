@@ -11,14 +11,14 @@ class Take:
     def __init__(self, recorder: Recorder, run: Run, task: str) -> None:
         recorder.start(task, run.origin, run.actions, run.start)
         self.recorder, self.run = recorder, run
-        self.first = len(run)
+        self.first = run.last_take = len(run)
 
     def __len__(self) -> int:
         return len(self.run) - self.first
 
     @property
     def broken(self) -> bool:
-        return "picture" in self.run.alarms[self.first :]
+        return bool(self.run.breakdowns) and self.run.breakdowns[-1] >= self.first
 
     def add(self, stepped: Stepped, driver: str) -> None:
         seen, after = self.run.present, stepped.moment

@@ -6,8 +6,9 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
 
+from worldsim.app.notice import Notice
 from worldsim.app.teleop.bindings import CONTROLS, KINDS, buttons_for, kind_of, rebound, unbound
-from worldsim.app.teleop.session import Notice, Session
+from worldsim.app.teleop.session import Session
 from worldsim.app.widgets.keys import is_shortcut, key_cap, key_place
 from worldsim.recorders import WorldsimError
 

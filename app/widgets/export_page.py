@@ -8,7 +8,8 @@ from PyQt6.QtGui import QDesktopServices, QFontDatabase
 from PyQt6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QPlainTextEdit, QProgressBar, QRadioButton
 
 from worldsim.app.exporting import ExportJob
-from worldsim.app.teleop.session import Notice, Session
+from worldsim.app.notice import Notice
+from worldsim.app.teleop.session import Session
 from worldsim.app.widgets.dataset_box import DatasetBox, ask_for_path
 from worldsim.app.widgets.parts import (
     STRETCH,
@@ -22,14 +23,9 @@ from worldsim.app.widgets.parts import (
     row,
     scrolled,
 )
+from worldsim.exporters.formats import FORMATS
 from worldsim.recorders import WorldsimError
 
-FORMATS = {
-    "lerobot": ("LeRobot v3.0", "For lerobot-train: ACT, Diffusion Policy, pi0"),
-    "lerobot-v2.1": ("LeRobot v2.1", "For openpi: pi0 and pi0.5"),
-    "zarr": ("Zarr", "For Diffusion Policy's own code"),
-    "hdf5": ("HDF5", "For ACT's own code"),
-}
 VIDEO: dict[str, object] = {"H.264": None, "AV1, smaller": "av1", "Lossless": "lossless"}
 
 
@@ -44,10 +40,10 @@ class ExportPage(Page):
             label("", "quiet", wrap=True),
         )
         self._formats, rows = QButtonGroup(self), []
-        for number, (name, use) in enumerate(FORMATS.values()):
-            self._formats.addButton(option := QRadioButton(name), number)
-            option.setChecked(number == 0)
-            rows.append(column(option, row(22, label(use, "quiet"), gap=0), gap=0))
+        for number, (name, format) in enumerate(FORMATS.items()):
+            self._formats.addButton(option := QRadioButton(format.title.replace("&", "&&")), number)
+            option.setChecked(name == "lerobot")
+            rows.append(column(option, row(22, label(format.use, "quiet", wrap=True), gap=0), gap=0))
         self._video, self.only_successful = choice(VIDEO), QCheckBox("Only the successes")
         self.output = QLineEdit()
         self.output.setPlaceholderText("A new numbered folder")
@@ -85,14 +81,14 @@ class ExportPage(Page):
         return list(FORMATS)[self._formats.checkedId()]
 
     def enter(self) -> None:
-        self._session.viewed.refresh()
+        self._session.desk.viewed.refresh()
 
     def finish(self) -> None:
         if self.job:
             self.job.close()
 
     def refresh(self) -> None:
-        shelf, only_successful = self._session.viewed, self.only_successful.isChecked()
+        shelf, only_successful = self._session.desk.viewed, self.only_successful.isChecked()
         chosen = [e for e in shelf.in_use if e.success or not only_successful]
         if self._wanted and not shelf.busy:
             self._begin()
@@ -108,7 +104,7 @@ class ExportPage(Page):
         self.dataset.setEnabled(not running)
         empty = "Reading…" if shelf.busy else shelf.problem or "Nothing is recorded in it yet."
         self._summary.setText(" ".join(lines) if shelf.episodes else empty)
-        self._video.setEnabled(self.format.startswith("lerobot"))
+        self._video.setEnabled(FORMATS[self.format].holds_video)
         self.start.setEnabled(not running and (bool(chosen) or shelf.busy))
         self.cancel.setVisible(running)
         self._progress.setVisible(running)
@@ -117,7 +113,7 @@ class ExportPage(Page):
 
     def _browse(self, name: str | Path) -> None:
         try:
-            self._session.browse(name)
+            self._session.desk.browse(name)
         except (WorldsimError, OSError) as error:
             self.banner.tell(Notice(str(error), "error"))
 
@@ -143,7 +139,7 @@ class ExportPage(Page):
             "only_successful": self.only_successful.isChecked(),
             "video": self._video.currentData() if self._video.isEnabled() else None,
         }
-        self._wanted, self.job = False, ExportJob(self._session.viewed.path, options, self._session.wake)
+        self._wanted, self.job = False, ExportJob(self._session.desk.viewed.path, options, self._session.wake)
 
     def _cancel(self) -> None:
         self._wanted = False
@@ -152,7 +148,7 @@ class ExportPage(Page):
         self._session.wake()
 
     def _put_in(self, folder: Path) -> None:
-        names = (folder / f"{self._session.viewed.path.name}-{self.format}-{n:03d}" for n in count(1))
+        names = (folder / f"{self._session.desk.viewed.path.name}-{self.format}-{n:03d}" for n in count(1))
         self.output.setText(str(next(path for path in names if not path.exists())))
 
     def _show_folder(self) -> None:

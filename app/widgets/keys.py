@@ -1,5 +1,7 @@
 """Naming Qt's key events."""
 
+import sys
+
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent, QKeySequence
 
@@ -32,7 +34,8 @@ def key_place(event: QKeyEvent) -> str:
     native = event.nativeScanCode(), event.nativeVirtualKey()
     if event.key() in NAMED or Key.Key_Escape <= event.key() <= Key.Key_F35:  # these mean the same anywhere
         return key_cap(event)
-    return (place(*native) if any(native) else None) or key_cap(event)
+    real = any(native) or (sys.platform == "darwin" and event.spontaneous())  # a Mac's A has the number 0
+    return (place(*native) if real else None) or key_cap(event)
 
 
 def is_shortcut(event: QKeyEvent) -> bool:

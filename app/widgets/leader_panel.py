@@ -10,7 +10,8 @@ from PyQt6.QtWidgets import QComboBox, QFormLayout, QWidget
 from worldsim.app.devices import leaders
 from worldsim.app.devices.device import Device
 from worldsim.app.devices.leaders.guide import Guide
-from worldsim.app.teleop.session import Notice, Session
+from worldsim.app.notice import Notice
+from worldsim.app.teleop.session import Session
 from worldsim.app.widgets.dataset_box import ask_for_path
 from worldsim.app.widgets.parts import STRETCH, Banner, button, choice, column, label, row
 from worldsim.recorders.errors import WorldsimError, one_line
@@ -136,7 +137,7 @@ class LeaderPanel(QWidget):
     def _disconnect_all(self) -> None:
         for arm in self._arms:
             self._session.inputs.unplug(arm)
-        self._session.engaged = False
+        self._session.handover.engaged = False
         self.banner.tell(None)
         self._session.wake()
 

@@ -19,7 +19,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from worldsim.app.teleop.session import Notice
+from worldsim.app.notice import Notice
 from worldsim.app.widgets.painting import keycap, painting, panel, write
 from worldsim.app.widgets.theme import colour
 

@@ -9,10 +9,11 @@ from PyQt6.QtCore import QPointF, QRectF
 from PyQt6.QtGui import QMouseEvent, QPaintEvent
 from PyQt6.QtWidgets import QDialog, QWidget
 
+from worldsim.app.notice import Notice
 from worldsim.app.review.reader import Reader
 from worldsim.app.review.review import Purpose
 from worldsim.app.review.starts import photo_frame
-from worldsim.app.teleop.session import Notice, Session
+from worldsim.app.teleop.session import Session
 from worldsim.app.widgets.dataset_box import ask_for_path
 from worldsim.app.widgets.painting import fitted, image_of, painting, panel, show_image
 from worldsim.app.widgets.parts import STRETCH, Banner, button, column, label, row

@@ -7,8 +7,9 @@ from pathlib import Path
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QCheckBox, QProgressBar, QSpinBox
 
+from worldsim.app.notice import Notice
 from worldsim.app.teleop.bindings import COMMANDS, Command
-from worldsim.app.teleop.session import Notice, Session
+from worldsim.app.teleop.session import Session
 from worldsim.app.widgets.dataset_box import DatasetBox
 from worldsim.app.widgets.gauges import StatusBar, TakeStrip, status_of
 from worldsim.app.widgets.key_map import KeyMap
@@ -132,7 +133,7 @@ class RecordPage(Page):
             "pause": session.paused,
             "slow": session.slow,
             "rewind": session.rewinding,
-            "clutch": session.engaged or bool(session.handover.driving),
+            "clutch": session.handover.engaged or bool(session.handover.driving),
         }
         for command, made in self.buttons.items():
             key = session.settings.key(command, session.inputs.last_kind) or session.settings.key(command)
@@ -149,7 +150,7 @@ class RecordPage(Page):
 
     def _clutch_text(self) -> str:
         session = self._session
-        if session.inputs.arm_names and not session.engaged:
+        if session.inputs.arm_names and not session.handover.engaged:
             return "Follow the leader"
         if session.handover.policy:
             return "Stop the policy" if session.handover.driving else "Let the policy drive"

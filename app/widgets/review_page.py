@@ -7,11 +7,12 @@ from functools import partial
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent, QKeySequence
 
+from worldsim.app.notice import Notice
 from worldsim.app.review.reader import Reader
 from worldsim.app.review.review import Filter, Purpose, Review
 from worldsim.app.review.starts import Start, episode_start
 from worldsim.app.review.survey import coverage
-from worldsim.app.teleop.session import Notice, Session
+from worldsim.app.teleop.session import Session
 from worldsim.app.widgets.dataset_box import DatasetBox
 from worldsim.app.widgets.episode_list import EpisodeList
 from worldsim.app.widgets.gauges import clock
@@ -51,7 +52,7 @@ class ReviewPage(Page):
     def __init__(self, session: Session, reader: Reader, go: Callable[[str], object]) -> None:
         super().__init__()
         self._session, self._reader, self._go = session, reader, go
-        self.review = Review(session.viewed, reader)
+        self.review = Review(session.desk.viewed, reader)
         self._notice: Notice | None = None
         self._heard: Notice | None = None  # the session's
         self._playing: tuple[float, int] | None = None  # since when, and from which row
@@ -62,7 +63,7 @@ class ReviewPage(Page):
         self.cameras, self.coverage, self.banner = Cameras(), CoverageMaps(), Banner()
         self.scrubber = Scrubber(self._seek, lambda *rows: self._do(lambda: self.review.edit(rows=rows)))
         self.task = TaskField(lambda task: self._do(lambda: self.review.edit(task=task)), self.takes)
-        self.dataset = DatasetBox(lambda name: self._do(lambda: session.browse(name)), can_create=False)
+        self.dataset = DatasetBox(lambda name: self._do(lambda: session.desk.browse(name)), can_create=False)
         self._filter, self._axes = choice(FILTERS), (choice({}), choice({}))
         self._filter.currentIndexChanged.connect(
             lambda: self._do(lambda: self.review.show_only(self._filter.currentData()))
@@ -108,7 +109,7 @@ class ReviewPage(Page):
     def enter(self) -> None:
         self._playing, self._notice, self._heard = None, None, self._session.notice
         self.show_only("all")  # a filter that was left on would hide the newest takes
-        shelf = self._session.viewed
+        shelf = self._session.desk.viewed
         self._to_newest = shelf.busy or len(shelf.episodes) != len(self.review.numbers)
         shelf.refresh()
 
@@ -120,7 +121,7 @@ class ReviewPage(Page):
         return True
 
     def refresh(self) -> float | None:
-        shelf = self._session.viewed
+        shelf = self._session.desk.viewed
         if shelf is not self.review.shelf:
             self.review = self.takes.review = Review(shelf, self._reader)
             self._filter.setCurrentIndex(0)

@@ -163,10 +163,10 @@ class Stage(QWidget):
         if run is None or opened is None:
             return "quiet", f"Opening {Path(session.player.name).name}. The first time takes longer."
         alarm = run.worst_alarm(len(run) - round(ALARM_SECONDS * opened.spec.rate))
-        if session.stalled:
+        if session.player.stalled:
             return "danger", f"The world does not answer. {key('reset')} opens it again."
-        if session.waiting_for:
-            return "warning", f"Waiting for {session.waiting_for}"
+        if session.handover.waiting_for:
+            return "warning", f"Waiting for {session.handover.waiting_for}"
         if (window := self.window()) and window.focusWidget() is not self:
             return "quiet", "Press Enter, or click here, to drive again"
         if session.paused and not session.rewinding:
@@ -175,7 +175,7 @@ class Stage(QWidget):
             return "danger", "The world broke down. Rewind to before it, or start anew."
         if alarm:
             return "warning", "This move is unlike any that the world was trained on"
-        return ("quiet", "Let go of the controls before the next take") if session.leftover else None
+        return ("quiet", "Let go of the controls before the next take") if session.handover.leftover else None
 
 
 @lru_cache(maxsize=1)

@@ -140,7 +140,7 @@ def dress(part: QWidget) -> None:
 
 def icon(name: str) -> QIcon:
     """In the quiet colour, and in the accent when its button is checked."""
-    drawn, drawing = QIcon(), (ASSETS / f"{name}.svg").read_text()
+    drawn, drawing = QIcon(), (ASSETS / f"{name}.svg").read_text(encoding="utf-8")
     for state, shade in ((QIcon.State.Off, _now.quiet), (QIcon.State.On, _now.accent)):
         large = drawing.replace("currentColor", shade).replace("<svg ", '<svg width="72" height="72" ')
         pixmap = QPixmap()

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import QSize, Qt, QTimer, pyqtSignal
-from PyQt6.QtGui import QCloseEvent, QGuiApplication, QIcon, QKeyEvent
+from PyQt6.QtGui import QCloseEvent, QGuiApplication, QIcon, QKeyEvent, QKeySequence
 from PyQt6.QtWidgets import QFrame, QStackedWidget, QToolButton, QWidget
 
 from worldsim.app.review.reader import Reader
@@ -86,7 +86,7 @@ class Window(QWidget):
         open_dialog(PhotoDialog(self.record, self.session, self.reader), self)
 
     def review_waiting(self) -> None:
-        self.session.browse(None)
+        self.session.desk.browse(None)
         self.go("Review")
         self.review.show_only("waiting")
 
@@ -135,7 +135,7 @@ class Window(QWidget):
     def _tab(self, name: str, number: int) -> QToolButton:
         tab = QToolButton()
         tab.setText(name)
-        tab.setToolTip(f"Ctrl+{number}")
+        tab.setToolTip(QKeySequence(f"Ctrl+{number}").toString(QKeySequence.SequenceFormat.NativeText))
         tab.setCheckable(True)
         tab.setAutoExclusive(True)
         tab.setFixedWidth(66)

@@ -8,7 +8,8 @@ from PyQt6.QtCore import QRectF
 from PyQt6.QtGui import QImage, QPaintEvent
 from PyQt6.QtWidgets import QFrame, QGridLayout, QWidget
 
-from worldsim.app.teleop.session import Notice, Session
+from worldsim.app.notice import Notice
+from worldsim.app.teleop.session import Session
 from worldsim.app.widgets.dataset_box import ask_for_path
 from worldsim.app.widgets.painting import CENTRE, fitted, painting, show_image, write
 from worldsim.app.widgets.parts import STRETCH, Banner, Page, button, card, column, label, row, scrolled

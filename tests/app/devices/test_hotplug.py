@@ -45,7 +45,7 @@ def test_a_new_module_is_found_drives_and_is_lost_when_it_cannot_be_read(port):
         operator.tap("Space")
         operator.wait(0.3)
         assert operator.state[0] > 50
-        assert session.driver == "dial"
+        assert session.handover.device == "dial"
         port.unlink()
         operator.wait(0.1)
         assert session.paused and "dial was disconnected" in session.notice.text

@@ -62,7 +62,7 @@ def test_two_arms_lead_and_no_step_is_recorded_while_one_is_silent(tmp_path):
         left.positions[1], right.positions[1] = 2048 - 256, 2048 + 512
         for side, servos in (("left", left), ("right", right)):
             session.inputs.plug(leaders.connect("ALOHA (WidowX 250)", servos.port, file, side))
-        after_a_moment(operator, lambda: session.engaged or operator.tap("B"))
+        after_a_moment(operator, lambda: session.handover.engaged or operator.tap("B"))
         operator.tap("Space")
         waists = pytest.approx([-0.3928, 0.7856], abs=1e-3)
         after_a_moment(operator, lambda: operator.state[[0, 7]].tolist() == waists)

@@ -201,9 +201,9 @@ def test_a_world_that_hangs_can_be_opened_again_and_the_take_is_kept(operate):
     operator.hold("A", 0.3)
     session.player.link.delay = 1
     operator.wait(16)
-    assert session.stalled
+    assert session.player.stalled
     operator.tap("R")
-    assert session.player.settled and not session.stalled and session.shelf.waiting == 1
+    assert session.player.settled and not session.player.stalled and session.shelf.waiting == 1
 
 
 def test_a_dataset_with_another_spec_is_refused_before_recording(operate):

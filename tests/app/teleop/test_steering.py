@@ -161,7 +161,7 @@ def test_a_leader_that_does_not_fit_is_refused(operate, monkeypatch, world, join
     operator = operate("arm")
     operator.session.inputs.plug(Gadget(arm=arm(joints, angle=1)))
     assert moved(operator, lambda: operator.tap("B")) == {}
-    assert message in operator.session.notice.text and not operator.session.engaged
+    assert message in operator.session.notice.text and not operator.session.handover.engaged
 
 
 def test_two_leaders_drive_their_own_sides_and_losing_one_lets_the_clutch_out(operate):
@@ -173,7 +173,7 @@ def test_two_leaders_drive_their_own_sides_and_losing_one_lets_the_clutch_out(op
     operator.wait(1)
     assert operator.state == pytest.approx([-0.5] * 6 + [0.5] * 8)
     right.reading = Reading(health="lost")
-    assert moved(operator, lambda: None) == {} and not operator.session.engaged
+    assert moved(operator, lambda: None) == {} and not operator.session.handover.engaged
 
 
 def test_a_position_world_follows_the_tip_from_where_the_clutch_went_in(operate):

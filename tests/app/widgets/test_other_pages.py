@@ -119,7 +119,7 @@ def test_bindings_and_speeds_change_in_the_window(open_window):
     assert user.session.settings.key("record") == "Space"
     user.tap("Return X")
     page.sliders["key_speed"].setValue(20)
-    assert user.session.take is None and not user.session.starting
+    assert user.session.take is None and not user.session.desk.starting
     user.close()
     again = open_window()
     again.tap("X")
@@ -162,7 +162,7 @@ def test_a_leader_arm_connects_from_the_window_and_leads(open_window, tmp_path):
         user.tap("B")
         user.record()
         user.until(lambda: session.player.run.actions[-1][0] == pytest.approx(11.25, abs=0.1))
-    user.until(lambda: session.paused and not session.engaged)
+    user.until(lambda: session.paused and not session.handover.engaged)
     assert "disconnected" in user.window.record.banner.text()
 
 

@@ -168,7 +168,7 @@ def test_a_photo_starts_the_world_where_the_effector_is_clicked(open_window, tmp
 def test_a_frame_of_a_take_with_another_state_asks_where_the_effector_is(open_window):
     record_path("pairs", np.full((3, 4), 50), "pair")
     user = open_window()
-    user.session.browse("pairs")
+    user.session.desk.browse("pairs")
     user.window.go("Review")
     user.until(lambda: user.window.review.cameras.frames)
     user.tap("Right D")
