@@ -11,9 +11,9 @@ from worldsim.recorders import WorldsimError
 from worldsim.recorders.poses import Numbers, are_poses, moved
 from worldsim.recorders.spec import POSE, Frame, Spec, Vector
 from worldsim.sim.accelerator import best_device
+from worldsim.sim.arrays import Array
 from worldsim.sim.learned.engine import Engine, Readings
 from worldsim.sim.learned.loading import loaded
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.world import Context
 from worldsim.sim.worldcam.design import PosedDesign
 from worldsim.sim.worldcam.model import PosedModel
@@ -38,10 +38,9 @@ class Present(NamedTuple):
 
 
 def start_weights(number: int, start: Start) -> dict[str, Array]:
+    _, strip = cv2.imencode(".jpg", np.hstack(start.frames)[..., ::-1], JPEG)
     return {
-        f"starts.{number}.pictures": cv2.imencode(".jpg", np.hstack(start.frames)[..., ::-1], JPEG)[
-            1
-        ].ravel(),
+        f"starts.{number}.pictures": strip.ravel(),
         f"starts.{number}.poses": start.poses.astype(np.float32),
         f"starts.{number}.prompt": np.frombuffer(start.prompt.encode(), np.uint8),
     }

@@ -12,6 +12,7 @@ from worldsim.recorders.spec import Lens
 from worldsim.sim.worldcam.rays import pixel_rays
 
 MOST_STRIDES, LEAST_STRIDE = 48, 0.35  # along a ray; the second is in cells
+LAP = 4  # strides between the sortings-out of finished rays, which cost more than a stride
 BEYOND = 4  # the depth of what lies outside the grid, in its diagonals
 LEAST_PIECE = 100  # cells. A smaller solid that floats in the air is noise.
 COARSE = 4  # pixels a side, between the rays that are always traced
@@ -62,25 +63,14 @@ class Layout(nn.Module):
     @torch.no_grad()
     def trace(self, origins: Tensor, rays: Tensor, first: Tensor | None = None, skin: float = 0) -> Tensor:
         """How many times its length each ray (3, ray) goes, from `first`, to within `skin` of a surface."""
-        volume, places, ways = self.distances[None], self.within(origins), 2 * rays / self.sides
-        beyond, per_cell = BEYOND * float(self.sides.norm()), self.box[3] / rays.square().sum(0).sqrt()
+        places, ways = self.within(origins), 2 * rays / self.sides
+        per_cell = self.box[3] / rays.square().sum(0).sqrt()
         exits = ((ways.sign() - places) / ways).abs().amin(0)
-        depths = torch.zeros_like(per_cell) if first is None else first
-        found = torch.full_like(depths, beyond)
-        live = torch.arange(len(depths), device=depths.device)
-        flight = torch.cat([places.expand_as(ways), ways, torch.stack([per_cell, exits])])
-        now = look_up(volume, torch.addcmul(flight[:3], flight[3:6], depths))[0].sub_(skin).clamp_(min=1e-3)
-        for number in range(MOST_STRIDES):
-            stride = now.clamp(min=LEAST_STRIDE + number / MOST_STRIDES) * flight[6]  # grazing rays hurry
-            before, depths = now, depths + stride
-            now = look_up(volume, torch.addcmul(flight[:3], flight[3:6], depths))[0].sub_(skin)
-            is_out = depths > flight[7]
-            back = stride * now.clamp(max=0) / (before - now).clamp(min=1e-6)
-            found[live] = torch.where(is_out & (now > 0), beyond, depths + back)
-            going = ((now > 0) & ~is_out).nonzero()[:, 0]
-            if not len(going):
-                break
-            live, depths, now, flight = live[going], depths[going], now[going], flight.index_select(1, going)
+        start = torch.zeros_like(exits) if first is None else first
+        flight = torch.cat([places.expand_as(ways).flip(0), ways.flip(0), torch.stack([per_cell, exits])])
+        depths, strides, before, after = _march(self.distances, flight, start, skin)
+        back = strides * after.clamp(max=0) / (before - after).clamp(min=1e-6)
+        found = torch.where((depths > exits) & (after > 0), BEYOND * float(self.sides.norm()), depths + back)
         return found.clamp(min=0.1 * self.cell)
 
     def nearness(self, camera: Tensor, lens: Lens, height: int, width: int) -> Tensor:
@@ -111,5 +101,36 @@ class Layout(nn.Module):
 
 def look_up(volume: Tensor, places: Tensor) -> Tensor:
     """(channel, point) of a (channel, x, y, z) volume, at places (3, point) that run from -1 to 1."""
-    grid = places.flip(0).T[None, None, None]
-    return functional.grid_sample(volume[None], grid, "bilinear", "border", True)[0, :, 0, 0]
+    return _read(volume[None], places.flip(0))[0, :, 0, 0]
+
+
+def _read(volumes: Tensor, zyx: Tensor) -> Tensor:
+    return functional.grid_sample(volumes, zyx.T.view(1, 1, 1, -1, 3), "bilinear", "border", True)
+
+
+def _march(distances: Tensor, flight: Tensor, depths: Tensor, skin: float) -> Tensor:
+    """Each ray's last stride: where it ended, its length, and the distances before and after it.
+
+    A ray's flight is its origin and its way, each as z, y and x, its length of a cell, and its exit.
+    """
+    volumes, ends = distances[None, None], flight.new_empty(4, len(depths))
+    live = torch.arange(len(depths), device=depths.device)
+    origins, ways, (per_cell, exits) = flight[:3], flight[3:6], flight[6:]
+    now = _read(volumes, origins.addcmul(ways, depths)).view(-1).sub_(skin).clamp_(min=1e-3)
+    for lap in range(0, MOST_STRIDES, LAP):
+        trail = []
+        for number in range(lap, lap + LAP):
+            stride = now.clamp(min=LEAST_STRIDE + number / MOST_STRIDES).mul_(per_cell)  # grazing rays hurry
+            before, depths = now, depths + stride
+            now = _read(volumes, origins.addcmul(ways, depths)).view(-1).sub_(skin)
+            trail += [depths, stride, before, now]
+        strides = torch.stack(trail).view(LAP, 4, -1)
+        ended, when = ((strides[:, 3] <= 0) | (strides[:, 0] > exits)).max(0)
+        ends.index_copy_(1, live, strides.gather(0, when.where(ended, LAP - 1).expand(1, 4, -1))[0])
+        going = (~ended).nonzero().view(-1)
+        if not len(going):
+            break
+        live, flight = live.index_select(0, going), flight.index_select(1, going)
+        depths, now = depths.index_select(0, going), now.index_select(0, going)
+        origins, ways, (per_cell, exits) = flight[:3], flight[3:6], flight[6:]
+    return ends

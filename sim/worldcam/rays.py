@@ -49,7 +49,7 @@ def project(points: Tensor, cameras: Tensor, lens: Lens) -> tuple[Tensor, Tensor
         [[2 * lens.fx, 0, 2 * lens.cx - 1], [0, 2 * lens.fy, 2 * lens.cy - 1], [0, 0, 1]]
     )
     view = pinhole @ inverse(cameras)[..., :3, :]
-    seen = view[..., :3] @ points + view[..., 3:]
+    seen = (view[..., :3] @ points).add_(view[..., 3:])
     depths = seen[..., 2, :].clamp(min=NEAREST)
     return (seen[..., :2, :] / depths[..., None, :]).clamp(-2, 2), depths
 

@@ -2,7 +2,6 @@
 
 import gc
 import math
-import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +14,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from worldsim.recorders.errors import WorldsimError, one_line
+from worldsim.recorders.extras import missing_extra
 from worldsim.recorders.home import typed_path
 from worldsim.recorders.hub import Repository, is_hub_name
 from worldsim.sim.accelerator import best_device, has_bf16
@@ -64,8 +64,7 @@ class Released:
 
     def __init__(self, preset: Preset) -> None:
         if not all(map(find_spec, ("diffusers", "transformers"))):
-            command = f'{sys.executable} -m pip install "worldsim[worldcam]"'
-            raise WorldsimError(f"The released model needs an extra. Run: {command}")
+            raise missing_extra("The released model", "worldcam")
         self.device = best_device()
         self.dtype = torch.bfloat16 if has_bf16(self.device) else torch.float32
         if is_hub_name(preset.base):

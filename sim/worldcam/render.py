@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 
@@ -11,6 +10,7 @@ from worldsim.recorders import Camera, Dataset, Episode, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
 from worldsim.recorders.framing import View
 from worldsim.recorders.home import typed_path
+from worldsim.recorders.photos import read_photo
 from worldsim.recorders.selection import select_episodes
 from worldsim.recorders.spec import Frame
 from worldsim.recorders.video import write_video
@@ -97,10 +97,7 @@ def _start(walk: Episode, view: View, picture: str | Path | None, preset: Preset
         if len(walk) < count:
             raise WorldsimError(f"The model starts from {count} frames, and the episode has {len(walk)}.")
         return np.stack(list(map(view.show, walk.pixels(None, 0, count))))
-    path = typed_path(picture)
-    content = np.fromfile(path, np.uint8) if path.is_file() else np.empty(0, np.uint8)
-    if not content.size or (frame := cv2.imdecode(content, cv2.IMREAD_COLOR_RGB)) is None:
-        raise WorldsimError(f"Cannot read {path} as a picture.")
+    frame = read_photo(typed_path(picture))
     camera = Camera(name="picture", height=frame.shape[0], width=frame.shape[1])
-    fitted = View.filling(camera, view.new.height, view.new.width).show(frame.astype(np.uint8))
+    fitted = View.filling(camera, view.new.height, view.new.width).show(frame)
     return np.repeat(fitted[None], count, axis=0)

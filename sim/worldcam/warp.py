@@ -19,6 +19,7 @@ ALIASING = 0.3  # and less
 DRAWN, COPY = 12.0, 0.7  # for not being a real picture, and for each copy since then
 UNSEEN = 30.0
 REDRAWN = 0.5  # the blur from which a drawn picture is not enlarged, but drawn anew
+UNHEEDED = 0.004  # a weight at which a witness is not read, as it could change a pixel by one level
 LEAST_GAIN = 0.004  # for which one more witness is worth warping
 
 
@@ -67,8 +68,12 @@ def choose_witnesses(sight: Sight, pool: Sequence[View], lens: Lens, most: int) 
 def warp(sight: Sight, witnesses: Sequence[View], lens: Lens) -> Warped:
     told = _testimony(sight, witnesses, torch.stack([view.surface for view in witnesses]), lens, HIDDEN)
     weights = told.scores.softmax(0)
-    colours = sample(torch.stack([view.picture for view in witnesses]), told.places, "bicubic")
-    maps = [(weights[:, None] * colours).sum(0), *((weights * p).sum(0, True) for p in told[2:])]
+    picture, heeded = torch.zeros_like(sight.points).flatten(1), weights.where(weights > UNHEEDED, 0)
+    for view, places, shares in zip(witnesses, told.places, heeded / heeded.sum(0), strict=True):
+        pixels = shares.nonzero().view(-1)
+        colours = sample(view.picture[None], places.index_select(1, pixels)[None], "bicubic")[0]
+        picture.index_add_(1, pixels, colours * shares.index_select(0, pixels))
+    maps = [picture, *((weights * part).sum(0, True) for part in told[2:])]
     return Warped(*(part.view(-1, *sight.nearness.shape) for part in maps))
 
 

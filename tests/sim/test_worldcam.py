@@ -236,7 +236,7 @@ def test_a_tiny_model_runs_from_a_picture_to_a_video_and_heeds_its_prompt(tiny, 
     for name, options, cause in (
         ("snow.mp4", {}, "must be a new file"),
         ("a.mp4", {"picture": None}, "starts from 65 frames"),
-        ("a.mp4", {"picture": tiny / CHECKPOINT}, "as a picture"),
+        ("a.mp4", {"picture": tiny / CHECKPOINT}, "is not a PNG"),
         ("a.mp4", {"size": (30, 16)}, "multiples of 16"),
         ("a.mp4", {"base": tmp_path}, "no vae/"),
         ("a.mp4", {"weights": tmp_path / "start.png"}, "as safetensors"),

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.arrays import Array
 from worldsim.sim.training.optimise import batch_rng
 from worldsim.sim.training.worldcam.walks import Walks
 from worldsim.sim.worldcam.model import PosedModel

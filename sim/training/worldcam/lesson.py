@@ -10,7 +10,7 @@ from accelerate import Accelerator
 from torch import Tensor
 from torch.nn import functional
 
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.arrays import Array
 from worldsim.sim.training.board import Board
 from worldsim.sim.training.optimise import batch_rng
 from worldsim.sim.training.worldcam.walks import Walks

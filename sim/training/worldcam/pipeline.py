@@ -9,10 +9,10 @@ from torch import nn
 
 from worldsim.recorders.poses import twists_along, usual_down
 from worldsim.recorders.spec import Spec, with_bounds
+from worldsim.sim.arrays import Array
 from worldsim.sim.description import Description
 from worldsim.sim.evaluation.footage import LOOK
 from worldsim.sim.learned.folder import Limits, write_arrays
-from worldsim.sim.particles.sight import Array
 from worldsim.sim.training.board import LOGS, Board
 from worldsim.sim.training.optimise import Course
 from worldsim.sim.training.play import Play

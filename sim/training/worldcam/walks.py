@@ -10,7 +10,7 @@ from torch import Tensor
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.poses import are_poses
 from worldsim.recorders.spec import POSE, TWIST, Frame, Lens, Spec
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.arrays import Array
 from worldsim.sim.training.play import Play
 from worldsim.sim.worldcam.rays import cameras_at
 
