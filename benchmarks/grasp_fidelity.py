@@ -35,11 +35,11 @@ class Unwatched:
 
     def do(self, actions):
         for action in actions:
-            self._world._advance(action)
+            self._world.advance(action)
             self.action = action
 
     def look(self):
-        view = self._world._view()
+        view = self._world.view()
         return self._world.data_spec.observation(view.frames, view.state)
 
     def mug(self):

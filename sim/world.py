@@ -26,7 +26,7 @@ class Context(NamedTuple):
 class View(NamedTuple):
     frames: list[Frame]
     state: Vector
-    score: float
+    score: float = 0.0
     alarm: Alarm = None  # a learned world has left what it was trained on
 
 
@@ -42,6 +42,9 @@ class World(gymnasium.Env[Observation, Vector], ABC):
 
     Actions are clipped to the spec's bounds. The reward is the task's score. Stepping on after
     `terminated` is allowed, and there is no step limit.
+
+    A subclass writes `begin`, `advance`, `view`, `save` and `load`, and perhaps `locate`. Those check
+    nothing, so drive a world through `reset`, `step`, `snapshot` and `restore`.
     """
 
     reset_options: tuple[str, ...] = ("observation",)
@@ -76,26 +79,33 @@ class World(gymnasium.Env[Observation, Vector], ABC):
             raise WorldsimError(f"The seed must be 0 or more, not {seed}.")
         given = options.get("observation")
         shown = None if given is None else self.data_spec.checked_observation(given)
-        located = self._located(shown, options)  # may refuse, so before any change
+        look = list(map(self.data_spec.checked_observation, options.get("look") or ()))
+        context = Context(look, str(options.get("prompt") or ""))
+        if any(context) and not shown:
+            raise WorldsimError("A look or a prompt needs the 'observation' to start from.")
+        located = shown and self.locate(*shown, context)  # may refuse, so before any change
         # Every episode gets a seed of its own, so that each can be replayed alone.
         seed = int(self.np_random.integers(2**31)) if seed is None else int(seed)
         super().reset(seed=seed)
-        self._begin(located)
+        if shown:
+            self.load(located)
+        else:
+            self.begin()
         self._started = True
         self.origin = self.origin.model_copy(
             update={"seed": seed, "start": "observation" if shown else "seed"}
         )
-        view = self._view()
+        view = self.view()
         if shown:  # as given, so that a recording's first row replays it
             view = view._replace(frames=[frame.copy() for frame in shown[0]], state=shown[1])
         return self.data_spec.observation(view.frames, view.state), self._info(view)
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        self._require_start()
+        self.require_start()
         asked = self.data_spec.checked_action(action)
-        applied = self._clipped(asked)
-        self._advance(applied)
-        view = self._view()
+        applied = self.clipped(asked)
+        self.advance(applied)
+        view = self.view()
         if self.origin.kind == "learned" and not view.alarm and asked.tolist() != applied.tolist():
             view = view._replace(alarm="action")
         info = self._info(view)
@@ -109,67 +119,55 @@ class World(gymnasium.Env[Observation, Vector], ABC):
 
     def applied(self, action: ArrayLike) -> Vector:
         """The action as `step` applies it."""
-        return self._clipped(self.data_spec.checked_action(action))
+        return self.clipped(self.data_spec.checked_action(action))
 
     def render(self) -> Any:
-        self._require_start()
-        return self._view().frames[0]
+        self.require_start()
+        return self.view().frames[0]
 
     def snapshot(self) -> Snapshot:
-        self._require_start()
-        return Snapshot(self.origin, self._save(), self.np_random.bit_generator.state)
+        self.require_start()
+        return Snapshot(self.origin, self.save(), self.np_random.bit_generator.state)
 
     def restore(self, mark: Snapshot) -> None:
         mine = self.origin.weights or self.origin.world
         if not isinstance(mark, Snapshot) or (mark.origin.weights or mark.origin.world) != mine:
             raise WorldsimError("That is not a snapshot of this world.")
-        self._load(mark.inner)
+        self.load(mark.inner)
         self.np_random.bit_generator.state = copy.deepcopy(mark.random_state)
         self.origin, self._started = mark.origin, True
 
-    def _located(self, shown: tuple[list[Frame], Vector] | None, options: dict[str, Any]) -> Any:
-        look = list(map(self.data_spec.checked_observation, options.get("look") or ()))
-        context = Context(look, str(options.get("prompt") or ""))
-        if not any(context):
-            return shown and self._locate(*shown)
-        if not shown:
-            raise WorldsimError("A look or a prompt needs the 'observation' to start from.")
-        return self._locate_in(*shown, context)
-
-    def _locate_in(self, frames: list[Frame], state: Vector, context: Context) -> Any:
-        """For a world with more `reset_options`."""
-        raise NotImplementedError
-
-    def _clipped(self, action: Vector) -> Vector:
+    def clipped(self, action: Vector) -> Vector:
         return np.minimum(np.maximum(action, self._low), self._high)
 
-    def _require_start(self) -> None:
+    def require_start(self) -> None:
         if not self._started:
             raise WorldsimError("The world has not started. Call reset() first.")
+
+    def locate(self, frames: list[Frame], state: Vector, context: Context) -> Any:
+        """The start that an observation shows, as `load` takes it. It changes nothing."""
+        raise WorldsimError(f"{self.origin.world} cannot start from a picture. Start it from a seed.")
+
+    @abstractmethod
+    def begin(self) -> None:
+        """Go to a start that is drawn from `np_random`."""
+
+    @abstractmethod
+    def advance(self, action: Vector) -> None:
+        """Take one step. The action is within bounds."""
+
+    @abstractmethod
+    def view(self) -> View:
+        """The present moment, in arrays that the caller may keep and change."""
+
+    @abstractmethod
+    def save(self) -> Any:
+        """The present moment, as a value that later steps do not change."""
+
+    @abstractmethod
+    def load(self, saved: Any) -> None: ...
 
     def _info(self, view: View) -> dict[str, Any]:
         goal = self.data_spec.success_score
         success = goal is not None and view.score >= goal
         return {"is_success": success, "score": view.score, "alarm": view.alarm}
-
-    @abstractmethod
-    def _locate(self, frames: list[Frame], state: Vector) -> Any:
-        """The start that an observation shows, for `_begin`. It changes nothing."""
-
-    @abstractmethod
-    def _begin(self, located: Any | None) -> None:
-        """Start there, or somewhere drawn from `np_random`."""
-
-    @abstractmethod
-    def _advance(self, action: Vector) -> None: ...
-
-    @abstractmethod
-    def _view(self) -> View:
-        """The present moment, in arrays that the caller may keep and change."""
-
-    @abstractmethod
-    def _save(self) -> Any:
-        """A value that later steps do not change."""
-
-    @abstractmethod
-    def _load(self, saved: Any) -> None: ...

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from worldsim.recorders import Camera, Dimension, Origin, Spec
-from worldsim.sim.description import Description
+from worldsim.recorders import Camera, Dimension, Spec
 from worldsim.sim.physics.scene import Scene
 from worldsim.sim.policies import ScriptedPolicy
 from worldsim.sim.world import View
@@ -28,34 +27,24 @@ def presence(picture):
 
 class Fork(Scene):
     def __init__(self):
-        super().__init__(
-            Description(spec=SPEC, task="Pull.", effectors=()), Origin(kind="physics", world="fork")
-        )
+        super().__init__(SPEC, task="Pull.")
 
     def play(self):
-        def pulls(rng, start):
+        def pulls(look, rng):
             while True:
                 for sign in (-1, 1):
                     yield from [np.float32([sign * rng.uniform(0.5, 1)])] * rng.integers(1, 5)
 
-        return ScriptedPolicy(self, pulls)
+        return ScriptedPolicy(pulls, self)
 
-    demonstrator = play
-
-    def _begin(self, located):
+    def begin(self):
         self.lever, self.side = np.float32([-1]), 0
 
-    def _advance(self, action):
+    def advance(self, action):
         self.lever = action
         self.side = 0 if action[0] < 0 else self.side or int(self.np_random.choice([-1, 1]))
 
-    def _view(self):
+    def view(self):
         picture = np.full((HEIGHT, WIDTH, 3), TABLE, np.uint8)
         picture[PLACES[self.side]] = COLOUR
         return View([picture], self.lever.copy(), float(self.side != 0))
-
-    def _save(self):
-        return self.lever, self.side
-
-    def _load(self, saved):
-        self.lever, self.side = saved

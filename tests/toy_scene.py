@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from worldsim.recorders import Camera, Dimension, Origin, Spec
+from worldsim.recorders import Camera, Dimension, Spec
 from worldsim.sim.controls import Effector
-from worldsim.sim.description import Description
 from worldsim.sim.physics.scene import Scene
-from worldsim.sim.policies import explorer
 from worldsim.sim.world import View
 
 HEIGHT, WIDTH, PUCKS, PUCK, PUSHER = 40, 48, 3, 4.0, 2.5
@@ -14,41 +12,33 @@ ROWS, COLUMNS = np.indices((HEIGHT, WIDTH)) + 0.5
 TABLE = np.stack([60 + 20 * (COLUMNS // 6 % 2), 70 + ROWS, np.full_like(ROWS, 60)], axis=-1)
 METRES = tuple(Dimension(name=name, unit="m", low=-0.2, high=0.2) for name in ("lx", "ly", "rx", "ry"))
 TO_PICTURE = ((100, 0, WIDTH / 2), (0, -80, HEIGHT / 2))  # y points up
-DESCRIPTION = Description(
-    spec=Spec(
-        robot_type="pucks",
-        rate=10,
-        cameras=(Camera(name="above", height=HEIGHT, width=WIDTH),),
-        state=METRES,
-        action=METRES,
-    ),
-    task="Push the pucks to the right.",
-    effectors=(Effector(axes=(0, 1), to_picture=TO_PICTURE), Effector(axes=(2, 3), to_picture=TO_PICTURE)),
+SPEC = Spec(
+    robot_type="pucks",
+    rate=10,
+    cameras=(Camera(name="above", height=HEIGHT, width=WIDTH),),
+    state=METRES,
+    action=METRES,
 )
+EFFECTORS = Effector(axes=(0, 1), to_picture=TO_PICTURE), Effector(axes=(2, 3), to_picture=TO_PICTURE)
 
 
 class Pucks(Scene):
     def __init__(self):
-        super().__init__(DESCRIPTION, Origin(kind="physics", world="pucks"))
+        super().__init__(SPEC, EFFECTORS, "Push the pucks to the right.")
 
-    def play(self):
-        return explorer(self)
-
-    demonstrator = play
-
-    def _begin(self, located):
+    def begin(self):
         self.state = self.np_random.uniform(-0.2, 0.2, 4).astype(np.float32)
         self.pucks = self.np_random.uniform(8, 32, (PUCKS, 2)) @ [1, 1j]
         for _ in range(20):
             self._settle()
 
-    def _advance(self, action):
+    def advance(self, action):
         for _ in range(4):
             self.state = self.state + 0.15 * (action - self.state)
             self._settle()
 
     def _pushers(self):
-        return np.array([effector.pixel(self.state) @ [1, 1j] for effector in DESCRIPTION.effectors])
+        return np.array([effector.pixel(self.state) @ [1, 1j] for effector in EFFECTORS])
 
     def _settle(self):
         for others, reach, share in ((self._pushers(), PUCK + PUSHER, 1), (self.pucks, 2 * PUCK, 0.5)):
@@ -57,7 +47,7 @@ class Pucks(Scene):
             self.pucks = self.pucks + share * (away / (abs(away) + 1e-9) * depth).sum(axis=1)
         self.pucks = self.pucks.real.clip(5, WIDTH - 5) + 1j * self.pucks.imag.clip(5, HEIGHT - 5)
 
-    def _view(self):
+    def view(self):
         picture = TABLE
         things = [(puck, PUCK, (240, 200, 60)) for puck in self.pucks]
         things += zip(self._pushers(), (PUSHER, PUSHER), ((230, 40, 160), (90, 220, 250)), strict=True)
@@ -66,8 +56,5 @@ class Pucks(Scene):
             picture = picture + opacity * (np.array(colour) - picture)
         return View([picture.astype(np.uint8)], self.state.copy(), float(self.pucks.real.mean() / WIDTH))
 
-    def _save(self):
-        return self.state, self.pucks
 
-    def _load(self, saved):
-        self.state, self.pucks = saved
+DESCRIPTION = Pucks().description

@@ -45,7 +45,7 @@ class Batch(SyncVectorEnv):
             raise WorldsimError(f"There must be {self.num_envs} actions, one a world, not {len(actions)}.")
         worlds, ended = self._worlds, self._autoreset_envs.tolist()
         for world in worlds:
-            world._require_start()
+            world.require_start()
         applied = np.array([world.applied(action) for world, action in zip(worlds, actions, strict=True)])
         rngs = (self._idle if skip else world.np_random for world, skip in zip(worlds, ended, strict=True))
         noise = np.concatenate([self._engines[0].noise(rng) for rng in rngs])

@@ -51,7 +51,9 @@ class LearnedWorld(World):
         self.reset_options = (*self.reset_options, *engine.context_options)
         self._now: Moment
 
-    def _locate(self, frames: list[Frame], state: Vector) -> tuple[Any, float]:
+    def locate(self, frames: list[Frame], state: Vector, context: Context) -> Moment:
+        if any(context):
+            return self._first(self._engine.locate_in(frames, state, context))
         low, high, slack = self._state_low, self._state_high, self._engine.slack
         margin = slack * np.where(high > low, high - low, np.abs(high) + 1)
         if ((state < low - margin) | (state > high + margin)).any():
@@ -62,17 +64,12 @@ class LearnedWorld(World):
                 f"This world cannot start from that picture: it can paint back only {fit:.0%} of it. "
                 "It needs the same camera, background and objects as it was trained on."
             )
-        return start, fit
+        return self._first(start, fit)
 
-    def _locate_in(self, frames: list[Frame], state: Vector, context: Context) -> tuple[Any, float]:
-        return self._engine.locate_in(frames, state, context), 1.0
+    def begin(self) -> None:
+        self._now = self._first(self._engine.start(self.np_random_seed % self._engine.starts))
 
-    def _begin(self, located: tuple[Any, float] | None) -> None:
-        engine = self._engine
-        start, fit = located or (engine.start(self.np_random_seed % engine.starts), 1.0)
-        self._now = Moment(start, engine.score(start), "picture" if fit < self.config.limits.fit else None)
-
-    def _advance(self, action: Vector) -> None:
+    def advance(self, action: Vector) -> None:
         limits = self.config.limits
         following, (score, lead, strains) = self._engine.advance(self._now.inner, action, self.np_random)
         sound = all(map(le, strains, limits.strains))
@@ -80,13 +77,16 @@ class LearnedWorld(World):
             following, score, "picture" if not sound else "action" if lead > limits.lead else None
         )
 
-    def _view(self) -> View:
+    def view(self) -> View:
         inner, score, alarm = self._now
         frames, state = self._engine.show(inner)
         return View(frames, np.minimum(np.maximum(state, self._state_low), self._state_high), score, alarm)
 
-    def _save(self) -> Moment:
+    def save(self) -> Moment:
         return self._now
 
-    def _load(self, saved: Moment) -> None:
+    def load(self, saved: Moment) -> None:
         self._now = saved
+
+    def _first(self, start: Any, fit: float = 1.0) -> Moment:
+        return Moment(start, self._engine.score(start), "picture" if fit < self.config.limits.fit else None)

@@ -10,7 +10,7 @@ from worldsim.sim.policies.checkpoint import Checkpoint, fitted
 from worldsim.sim.policies.client import Client
 from worldsim.sim.policies.driver import Backend, Driver
 from worldsim.sim.policies.inputs import Inputs, framed_views, openpi_keys, own_keys
-from worldsim.sim.policies.scripted import Policy, WatchingPolicy, explorer
+from worldsim.sim.policies.scripted import Policy, ScriptedPolicy, explorer
 from worldsim.sim.policies.source import SCRIPTS, PolicyLike, PolicySource
 from worldsim.sim.scenes import watching_scripts
 from worldsim.sim.world import World
@@ -23,7 +23,7 @@ def named_policy(world: World, name: str) -> Policy:
     else:
         scripts = watching_scripts(world.data_spec.robot_type)
         policies = {"play": partial(explorer, world)} | {
-            policy: partial(WatchingPolicy, script)
+            policy: partial(ScriptedPolicy, script)
             for policy in SCRIPTS
             if (script := getattr(scripts, policy, None))
         }

@@ -14,31 +14,17 @@ if TYPE_CHECKING:
 # It returns one action, or a chunk shaped (steps, dimensions). Its `reset()`, if any, precedes each episode.
 Policy: TypeAlias = Callable[[Observation], ArrayLike]
 Look: TypeAlias = Callable[[], Observation]  # gives the latest observation
-Script: TypeAlias = Callable[[np.random.Generator, Vector], Iterator[Vector]]
+Script: TypeAlias = Callable[[Look, np.random.Generator], Iterator[Vector]]
 
 
 class ScriptedPolicy:
-    """Follows a script, which starts afresh from each episode's seed and first state."""
+    """Follows a script, which starts afresh in each episode.
 
-    def __init__(self, world: "World", script: Script) -> None:
-        self._world, self._script = world, script
-        self._actions: Iterator[Vector] | None = None
+    The world's seed seeds it. Without a world, the robot's first state does, so that it acts alike in any.
+    """
 
-    def reset(self) -> None:
-        self._actions = None
-
-    def __call__(self, observation: Observation) -> Vector:
-        if self._actions is None:
-            rng = np.random.default_rng([self._world.origin.seed or 0, 1])  # not the world's own stream
-            self._actions = self._script(rng, observation["agent_pos"])
-        return next(self._actions)
-
-
-class WatchingPolicy:
-    """Follows a script, which starts afresh in each episode. The robot's first state seeds it."""
-
-    def __init__(self, script: Callable[[Look, np.random.Generator], Iterator[Vector]]) -> None:
-        self._script = script
+    def __init__(self, script: Script, world: "World | None" = None) -> None:
+        self._script, self._world = script, world
         self._seen: Observation = {}
         self._actions: Iterator[Vector] | None = None
 
@@ -48,16 +34,21 @@ class WatchingPolicy:
     def __call__(self, observation: Observation) -> Vector:
         self._seen = observation
         if self._actions is None:
-            bits = np.array(observation["agent_pos"], np.float32).view(np.uint32)
-            self._actions = self._script(lambda: self._seen, np.random.default_rng(bits))
+            self._actions = self._script(lambda: self._seen, self._generator())
         return next(self._actions)
+
+    def _generator(self) -> np.random.Generator:
+        if self._world is None:
+            return np.random.default_rng(np.array(self._seen["agent_pos"], np.float32).view(np.uint32))
+        return np.random.default_rng([self._world.origin.seed or 0, 1])  # not the world's own stream
 
 
 def explorer(world: "World") -> Policy:
     """Play that needs no object state: strokes between random places, slow and fast, with pauses."""
     low, high = bounds(world.data_spec.action)
 
-    def script(rng: np.random.Generator, start: Vector) -> Iterator[Vector]:
+    def script(look: Look, rng: np.random.Generator) -> Iterator[Vector]:
+        start = look()["agent_pos"]
         target = start if start.shape == low.shape else (low + high) / 2
         while True:
             goal = low + (high - low) * rng.beta(2, 2, low.shape)
@@ -66,4 +57,4 @@ def explorer(world: "World") -> Policy:
             target = goal.astype(np.float32)
             yield from [target] * int(rng.integers(0, 4))
 
-    return ScriptedPolicy(world, script)
+    return ScriptedPolicy(script, world)

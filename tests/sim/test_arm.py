@@ -31,7 +31,7 @@ def unseen(scene, policy, seed, steps):
     """Each action, after it is taken without pictures."""
     observation, _ = scene.reset(seed=seed)
     for _ in range(steps):
-        scene.simulate(action := policy(observation))
+        scene.advance(action := policy(observation))
         yield action
 
 
@@ -46,7 +46,7 @@ def film(scene, actions):
 
 def hold(scene, action, steps=30):
     for _ in range(steps):
-        scene.simulate(np.float32(action))
+        scene.advance(np.float32(action))
 
 
 @pytest.mark.filterwarnings("ignore:.*(symmetric and normalized|not having a spec)")
@@ -67,7 +67,7 @@ def test_a_seed_and_a_snapshot_both_repeat_a_grasp_exactly(scene):
     other = make_env("physics:arm")
     other.reset(seed=1)
     for action in actions:
-        other.simulate(action)
+        other.advance(action)
     assert film(other, onward) == expected
     del other
     gc.collect()
@@ -125,7 +125,7 @@ def test_an_so101_leader_puts_the_fingertips_where_its_own_are(scene):
         following = Following(layout, [leader], action, None)
         for _ in range(200):
             action = following.goal([leader], action, 1 / 30, 1)
-            scene.simulate(np.float32(action))
+            scene.advance(np.float32(action))
         assert scene.state() == pytest.approx([*np.degrees(angles), 40], abs=0.1)
         hand = hand_at(action)
         for tip in (scene.data.site("tip").xpos, [hand.place.real, hand.place.imag, hand.height]):
@@ -221,8 +221,8 @@ def test_it_records_without_a_screen_and_is_listed_without_mujoco():
 @pytest.mark.parametrize(
     ("first", "environment", "advice"),
     [
-        (NO_MUJOCO, {}, '-m pip install "mujoco>='),
-        ("import mujoco; mujoco.__version__ = '3.3.0'", {}, '-m pip install "mujoco>='),
+        (NO_MUJOCO, {}, '-m pip install "worldsim[mujoco]"'),
+        ("import mujoco; mujoco.__version__ = '3.3.0'", {}, '-m pip install "worldsim[mujoco]"'),
         ("pass", {"MUJOCO_GL": "absent"}, "Unset MUJOCO_GL"),
         pytest.param("pass", {"__EGL_VENDOR_LIBRARY_DIRS": "/absent"}, "apt install", marks=ONLY_LINUX),
     ],

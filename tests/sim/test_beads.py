@@ -26,7 +26,7 @@ def moments(scene, seeds, steps):
     """Observations a few steps apart, each while the scene still shows it."""
     for seed in seeds:
         for _ in islice(run(scene, scene.play(), scene.reset(seed=seed)[0]), 0, steps, 5):
-            yield scene._view()
+            yield scene.view()
 
 
 @cache

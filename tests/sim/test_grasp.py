@@ -18,7 +18,7 @@ def scene():
 
 def do(scene, *moves):
     for action in chain(*moves):
-        scene.simulate(action)
+        scene.advance(action)
 
 
 def lift(scene, pace=1, offset=(0, 0), height=GRIP, opening=SHUT):
@@ -93,7 +93,7 @@ def test_about_half_of_the_grasps_in_play_miss(scene):
     for seed in range(8):
         observation, policy, actions, heights = scene.reset(seed=seed)[0], scene.play(), [], []
         for _ in range(300):
-            scene.simulate(action := policy(observation))
+            scene.advance(action := policy(observation))
             actions.append(action)
             heights.append(scene.mug()[2])
         change = np.diff(actions, axis=0)

@@ -12,7 +12,7 @@ from worldsim.sim import make_env
 from worldsim.sim.policies import explorer
 from worldsim.sim.rollout import run
 from worldsim.sim.scenes.pusht.geometry import distance_to_block
-from worldsim.sim.scenes.pusht.scene import BLOCK_COLOURS, _find_block, block_mask
+from worldsim.sim.scenes.pusht.scene import BLOCK_COLOURS, Replay, _find_block, block_mask
 
 SEEDS = range(70_000, 70_012)
 
@@ -77,8 +77,8 @@ def test_the_pusher_never_passes_through_the_block(world, speed):
         way = np.array([np.cos(heading), np.sin(heading)])
         start = 256 - 130 * way
         scene.reset(seed=0)
-        scene._begin([*start, 256, 211, angle])
-        (picture,), state, *_ = scene._view()
+        scene.load(Replay({"options": {"reset_to_state": [*start, 256, 211, angle]}}))
+        (picture,), state, *_ = scene.view()
         world.reset(seed=0, options={"observation": {"pixels": picture, "agent_pos": state}})
         targets = [start + way * min(speed * step, 190) for step in range(1, 190 // speed + 8)]
         seen = [world.step(target)[0] for target in targets]

@@ -5,7 +5,8 @@ import pytest
 from shapely import LineString
 
 from worldsim.sim import make_env
-from worldsim.sim.physics.tray.geometry import MIDDLE, SIZE, distance, grid, pairs, room
+from worldsim.sim.arrays import as_pairs
+from worldsim.sim.physics.tray.geometry import MIDDLE, SIZE, distance, grid, room
 from worldsim.sim.rollout import run
 from worldsim.sim.scenes.masks import object_mask
 from worldsim.sim.scenes.pile import watching as pile
@@ -29,7 +30,7 @@ def rammed(scene, seed, blows):
     for _ in range(blows):
         aims = pushers + (rng.choice(scene.objects(), len(pushers)) - pushers) * rng.uniform(1, 6)
         for _ in range(rng.integers(1, 9)):
-            pushers = places(scene.step(pairs(aims).ravel())[0]["agent_pos"])
+            pushers = places(scene.step(as_pairs(aims).ravel())[0]["agent_pos"])
             yield pushers
 
 
@@ -47,7 +48,7 @@ def test_the_rope_keeps_its_length_and_never_crosses_itself_or_a_peg():
     scene, gaps = make_env("physics:rope"), []
     for seed in range(4):
         for _ in rammed(scene, seed, 25):
-            line = LineString(pairs(scene.objects()))
+            line = LineString(as_pairs(scene.objects()))
             assert line.is_simple
             assert line.length == pytest.approx(390, rel=0.035)
             gaps.append(distance(rope.PEGS, scene.objects()).min())
@@ -60,10 +61,10 @@ def test_untouched_things_stay_still(name):
     for start in (lambda: [places(scene.reset(seed=1)[0]["agent_pos"])], lambda: rammed(scene, 1, 8)):
         *_, pushers = start()
         for _ in range(3):
-            scene.step(pairs(pushers).ravel())
+            scene.step(as_pairs(pushers).ravel())
         before = scene.objects()
         for _ in range(70):
-            scene.step(pairs(pushers).ravel())
+            scene.step(as_pairs(pushers).ravel())
         assert np.abs(scene.objects() - before).max() < 0.1
 
 

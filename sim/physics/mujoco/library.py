@@ -13,11 +13,11 @@ from typing import Any
 from packaging.version import Version
 
 from worldsim.recorders.errors import WorldsimError, one_line
+from worldsim.recorders.extras import missing_extra
 
 __all__ = ["drawing", "mujoco", "no_opengl"]
 
 OLDEST = "4.2"  # as the extra asks
-NEEDED = f'This scene needs MuJoCo {OLDEST} or later. Run: {sys.executable} -m pip install "mujoco>={OLDEST}"'
 _turn = threading.RLock()
 
 
@@ -34,11 +34,11 @@ def no_opengl(error: Exception) -> WorldsimError:
 try:
     import mujoco
 except ModuleNotFoundError:
-    raise WorldsimError(NEEDED) from None
+    raise missing_extra("This scene", "mujoco") from None
 except (AttributeError, RuntimeError) as error:  # importing it loads the library that MUJOCO_GL names
     raise no_opengl(error) from error
 if Version(mujoco.__version__) < Version(OLDEST):
-    raise WorldsimError(NEEDED)
+    raise missing_extra(f"MuJoCo {mujoco.__version__} is too old. This scene", "mujoco")
 
 
 @contextmanager

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from worldsim.recorders import Origin
+from worldsim.recorders import Spec
 from worldsim.recorders.spec import Vector
-from worldsim.sim.description import Description
 from worldsim.sim.physics.mujoco.cameras import Cameras
 from worldsim.sim.physics.mujoco.library import mujoco
 from worldsim.sim.physics.scene import Scene
@@ -19,17 +18,13 @@ WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION  # with the solver's warm star
 class MujocoScene(Scene):
     """The model has a camera for each of the spec's, and a time step that divides the spec's."""
 
-    def __init__(self, name: str, description: Description, model: Any) -> None:
-        super().__init__(description, Origin(kind="physics", world=name, backend="mujoco"))
-        self.model, self.data = model, mujoco.MjData(model)
-        self._substeps = round(1 / (description.spec.rate * model.opt.timestep))
-        self._cameras = Cameras(model, description.spec.cameras)
+    backend = "mujoco"
 
-    def simulate(self, action: Vector) -> None:
-        """A step without its pictures, which take most of the time. The action must be within bounds."""
-        self._command(action)
-        mujoco.mj_step(self.model, self.data, self._substeps)
-        self._refresh()
+    def __init__(self, spec: Spec, model: Any) -> None:
+        super().__init__(spec)
+        self.model, self.data = model, mujoco.MjData(model)
+        self._substeps = round(1 / (spec.rate * model.opt.timestep))
+        self._cameras = Cameras(model, spec.cameras)
 
     @abstractmethod
     def state(self) -> Vector:
@@ -39,33 +34,35 @@ class MujocoScene(Scene):
     def score(self) -> float: ...
 
     @abstractmethod
-    def _arrange(self) -> None:
+    def arrange(self) -> None:
         """Put the robot and the objects at a start drawn from `np_random`."""
 
     @abstractmethod
-    def _command(self, action: Vector) -> None:
+    def command(self, action: Vector) -> None:
         """Set the controls."""
 
-    def _refresh(self) -> None:
-        """Bring poses and contacts up to date with the joints. It leaves the state as it is."""
-        mujoco.mj_fwdPosition(self.model, self.data)
-
-    def _begin(self, located: Any | None) -> None:
+    def begin(self) -> None:
         mujoco.mj_resetData(self.model, self.data)
-        self._arrange()
+        self.arrange()
         self._refresh()
 
-    def _advance(self, action: Vector) -> None:
-        self.simulate(action)
+    def advance(self, action: Vector) -> None:
+        self.command(action)
+        mujoco.mj_step(self.model, self.data, self._substeps)
+        self._refresh()
 
-    def _view(self) -> View:
+    def view(self) -> View:
         return View(self._cameras.frames(self.data), self.state(), self.score())
 
-    def _save(self) -> Any:
+    def save(self) -> Any:
         saved = np.empty(mujoco.mj_stateSize(self.model, WHOLE_STATE))
         mujoco.mj_getState(self.model, self.data, saved, WHOLE_STATE)
         return saved
 
-    def _load(self, saved: Any) -> None:
+    def load(self, saved: Any) -> None:
         mujoco.mj_setState(self.model, self.data, saved, WHOLE_STATE)
         self._refresh()
+
+    def _refresh(self) -> None:
+        """Bring poses and contacts up to date with the joints. It leaves the state as it is."""
+        mujoco.mj_fwdPosition(self.model, self.data)

@@ -20,11 +20,6 @@ def grid(count: int) -> Places:
     return np.asarray(columns + 1j * rows)
 
 
-def pairs(places: Any) -> NDArray[np.float64]:
-    """(..., 2) x and y."""
-    return np.stack([np.real(places), np.imag(places)], axis=-1)
-
-
 def within(places: Any, margin: float) -> Any:
     """The nearest places that are at least `margin` inside the picture."""
     return np.clip(np.real(places), margin, SIDE - margin) + 1j * np.clip(

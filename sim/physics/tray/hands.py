@@ -10,8 +10,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from worldsim.recorders.spec import Vector
-from worldsim.sim.physics.tray.geometry import PIXEL, SIDE, SIZE, Places, along, grid, pairs, rounded, within
-from worldsim.sim.policies.scripted import Look
+from worldsim.sim.arrays import as_pairs
+from worldsim.sim.physics.tray.geometry import PIXEL, SIDE, SIZE, Places, along, grid, rounded, within
+from worldsim.sim.policies import Look
 from worldsim.sim.scenes.masks import object_pixels
 
 Targets: TypeAlias = Iterator[complex]
@@ -83,7 +84,7 @@ def together(hands: list[Hand], moves: list[Targets]) -> Iterator[Vector]:
             return
         for hand, target in zip(hands, targets, strict=True):
             hand.target = hand.target if target is None else complex(within(target, hand.radius))
-        yield pairs([hand.target for hand in hands]).ravel().astype(np.float32)
+        yield as_pairs([hand.target for hand in hands]).ravel().astype(np.float32)
 
 
 def pause(hand: Hand, steps: int) -> Targets:

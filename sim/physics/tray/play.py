@@ -9,7 +9,7 @@ from worldsim.recorders.spec import Vector
 from worldsim.sim.physics.draws import choose, log_uniform
 from worldsim.sim.physics.tray.geometry import MIDDLE, RIM, SIDE, along, outline, room, within
 from worldsim.sim.physics.tray.hands import Hand, Targets, Task, pause, together
-from worldsim.sim.policies.scripted import Look
+from worldsim.sim.policies import Look
 
 
 def play_in_tray(task: Task, look: Look, rng: np.random.Generator) -> Iterator[Vector]:

@@ -2,23 +2,22 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from worldsim.recorders import Camera, Dimension, Origin, Spec
+from worldsim.recorders import Camera, Dimension, Spec
 from worldsim.recorders.spec import Vector
+from worldsim.sim.arrays import as_pairs
 from worldsim.sim.controls import Effector
-from worldsim.sim.description import Description
 from worldsim.sim.physics.scene import Scene
-from worldsim.sim.physics.tray.geometry import PIXEL, SIDE, SIZE, Places, pairs
+from worldsim.sim.physics.tray.geometry import PIXEL, SIDE, SIZE, Places
 from worldsim.sim.physics.tray.hands import Task
 from worldsim.sim.physics.tray.physics import RATE, Physics
 from worldsim.sim.physics.tray.pictures import RED, Brush, Canvas, developed, knob
 from worldsim.sim.physics.tray.play import play_in_tray
-from worldsim.sim.policies import Policy
-from worldsim.sim.policies.scripted import WatchingPolicy
-from worldsim.sim.scenes import scene_task
+from worldsim.sim.policies import Policy, ScriptedPolicy
 from worldsim.sim.world import View
 
 COLOURS = (44, 118, 226), (16, 140, 130)  # of the pushers
@@ -35,8 +34,10 @@ class Chapter(NamedTuple):
 
 
 class TrayScene(Scene):
+    backend = "pymunk"
+
     def __init__(
-        self, name: str, task: Task, hands: Sequence[str], radius: float, background: Canvas
+        self, robot_type: str, task: Task, hands: Sequence[str], radius: float, background: Canvas
     ) -> None:
         """`hands` are the prefixes of the pushers' dimensions, and `radius` is the objects'."""
         low, high = task.pusher_radius, SIDE - task.pusher_radius
@@ -44,7 +45,7 @@ class TrayScene(Scene):
             Dimension(name=hand + axis, unit="mm", low=low, high=high) for hand in hands for axis in "xy"
         )
         spec = Spec(
-            robot_type=name.removeprefix("physics:"),
+            robot_type=robot_type,
             rate=RATE,
             cameras=(Camera(name="top", height=SIZE, width=SIZE),),
             state=place,
@@ -53,54 +54,53 @@ class TrayScene(Scene):
         )
         scale = (1 / PIXEL, 0, 0), (0, 1 / PIXEL, 0)
         effectors = tuple(Effector(axes=(x, x + 1), to_picture=scale) for x in range(0, len(place), 2))
-        description = Description(spec=spec, task=scene_task(name), effectors=effectors)
-        super().__init__(description, Origin(kind="physics", world=name, backend="pymunk"))
+        super().__init__(spec, effectors)
         self._task, self._background, self._brush = task, background, Brush(radius, RED)
         self._knobs = [Brush(task.pusher_radius, knob(colour)) for colour in COLOURS[: len(hands)]]
 
     def play(self) -> Policy:
-        return WatchingPolicy(lambda look, rng: play_in_tray(self._task, look, rng))
+        return ScriptedPolicy(partial(play_in_tray, self._task))
 
     def demonstrator(self) -> Policy:
-        return WatchingPolicy(self._task.demonstrate)
+        return ScriptedPolicy(self._task.demonstrate)
 
     @abstractmethod
     def objects(self) -> Places:
         """The true middles of the pieces, or a close row of places along the middle of the rope."""
 
     @abstractmethod
-    def _score(self, objects: Places) -> float: ...
+    def score(self, objects: Places) -> float: ...
 
     @abstractmethod
-    def _arrange(self) -> tuple[Places, Places]:
+    def arrange(self) -> tuple[Places, Places]:
         """A start for the pushers and the objects, drawn from `np_random`."""
 
     @abstractmethod
-    def _build(self, pushers: Places, objects: Places) -> Physics: ...
+    def build(self, pushers: Places, objects: Places) -> Physics: ...
 
-    def _begin(self, located: Any | None) -> None:
-        self._load(Chapter(*self._arrange()))
+    def begin(self) -> None:
+        self.load(Chapter(*self.arrange()))
 
-    def _advance(self, action: Vector) -> None:
+    def advance(self, action: Vector) -> None:
         if len(self._chapter.actions) == CHAPTER:
-            self._load(self._chapter._replace(motion=self._physics.motion(), actions=()))
+            self.load(self._chapter._replace(motion=self._physics.motion(), actions=()))
         targets = action.astype(np.float64).view(np.complex128)
         self._physics.step(targets)
         self._chapter: Chapter = self._chapter._replace(actions=(*self._chapter.actions, targets))
 
-    def _view(self) -> View:
+    def view(self) -> View:
         canvas, objects, pushers = self._background.copy(), self.objects(), self._physics.pushers()
         self._brush.paint(canvas, objects)
         for brush, place in zip(self._knobs, pushers[:, None], strict=True):
             brush.paint(canvas, place)
-        state = self._clipped(pairs(pushers).ravel().astype(np.float32))
-        return View([developed(canvas)], state, self._score(objects))
+        state = self.clipped(as_pairs(pushers).ravel().astype(np.float32))
+        return View([developed(canvas)], state, self.score(objects))
 
-    def _save(self) -> Any:
+    def save(self) -> Any:
         return self._chapter
 
-    def _load(self, saved: Any) -> None:
-        self._chapter, self._physics = saved, self._build(saved.pushers, saved.objects)
+    def load(self, saved: Any) -> None:
+        self._chapter, self._physics = saved, self.build(saved.pushers, saved.objects)
         if saved.motion:
             self._physics.resume(saved.motion)
         for targets in saved.actions:

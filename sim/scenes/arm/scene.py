@@ -4,16 +4,15 @@ import numpy as np
 
 from worldsim.recorders import Camera, Dimension, Spec
 from worldsim.recorders.spec import Vector
-from worldsim.sim.description import Description
 from worldsim.sim.physics.mujoco.library import mujoco
 from worldsim.sim.physics.mujoco.scene import MujocoScene
 from worldsim.sim.physics.wood import paint_wood
-from worldsim.sim.policies import Policy, ScriptedPolicy
-from worldsim.sim.scenes import scene_folder, scene_task
+from worldsim.sim.policies import Look, Policy, ScriptedPolicy
+from worldsim.sim.scenes import scene_folder
 from worldsim.sim.scenes.arm.geometry import HIGH, JOINTS, LOW, Thing, bearing, joints_for
 from worldsim.sim.scenes.arm.play import Player, hovering, somewhere
 
-NAME, SIZE = "physics:arm", 128
+SIZE = 128
 THINGS = ("cube", "puck", "brick")
 SPACING = 0.07  # between the objects and the mat, at the start
 FAR = 0.3  # from the mat, where the score falls to zero
@@ -21,35 +20,29 @@ DIMENSIONS = (
     *(Dimension(name=name, unit="deg", low=-limit, high=limit) for name, limit in JOINTS.items()),
     Dimension(name="gripper", unit="%", low=0, high=100),
 )
-DESCRIPTION = Description(
-    spec=Spec(
-        robot_type="so101_sim",
-        rate=30,
-        cameras=tuple(Camera(name=name, height=SIZE, width=SIZE) for name in ("front", "wrist")),
-        state=DIMENSIONS,
-        action=DIMENSIONS,
-        success_score=1.0,
-    ),
-    task=scene_task(NAME),
-    effectors=(),
+SPEC = Spec(
+    robot_type="so101_sim",
+    rate=30,
+    cameras=tuple(Camera(name=name, height=SIZE, width=SIZE) for name in ("front", "wrist")),
+    state=DIMENSIONS,
+    action=DIMENSIONS,
+    success_score=1.0,
 )
 
 
 class Arm(MujocoScene):
     def __init__(self) -> None:
-        model = mujoco.MjModel.from_xml_path(str(scene_folder(NAME) / "scene.xml"))
+        model = mujoco.MjModel.from_xml_path(str(scene_folder("arm") / "scene.xml"))
         paint_wood(model)
-        super().__init__(NAME, DESCRIPTION, model)
+        super().__init__(SPEC, model)
         self._travel = model.actuator_ctrlrange.T.copy()  # the joints' ends, in radians
         self.mat = complex(*model.geom("mat").pos[:2])
 
     def play(self) -> Policy:
-        return ScriptedPolicy(self, lambda rng, start: Player(self.things, self.mat, rng, start).play())
+        return ScriptedPolicy(lambda look, rng: self._player(look, rng).play(), self)
 
     def demonstrator(self) -> Policy:
-        return ScriptedPolicy(
-            self, lambda rng, start: Player(self.things, self.mat, rng, start).demonstrate(self.score)
-        )
+        return ScriptedPolicy(lambda look, rng: self._player(look, rng).demonstrate(self.score), self)
 
     def things(self) -> list[Thing]:
         """The cube, the puck and the brick."""
@@ -72,7 +65,7 @@ class Arm(MujocoScene):
         lying = cube.height < 0.55 * cube.width and np.linalg.norm(self.data.joint("cube").qvel[:3]) < 0.02
         return 1.0 if lying and not held else 0.9
 
-    def _arrange(self) -> None:
+    def arrange(self) -> None:
         rng, taken = self.np_random, [self.mat]
         for name in THINGS:
             place = self.mat
@@ -82,12 +75,15 @@ class Arm(MujocoScene):
             half_turn, pose = rng.uniform(0, np.pi), self.data.joint(name).qpos
             pose[:2], pose[3:] = (place.real, place.imag), (np.cos(half_turn), 0, 0, np.sin(half_turn))
         hand = hovering(somewhere(rng), rng.uniform(0.07, 0.13), rng.uniform(-40, 40), rng.uniform(0, 80))
-        self._command(joints_for(hand).astype(np.float32))
+        self.command(joints_for(hand).astype(np.float32))
         self.data.qpos[: self.model.nu] = self.data.ctrl
 
-    def _command(self, action: Vector) -> None:
+    def command(self, action: Vector) -> None:
         low, high = self._travel
         self.data.ctrl = low + (action - LOW) / (HIGH - LOW) * (high - low)
+
+    def _player(self, look: Look, rng: np.random.Generator) -> Player:
+        return Player(self.things, self.mat, rng, look()["agent_pos"])
 
     def _thing(self, name: str) -> Thing:
         now, size = self.data.geom(name), self.model.geom(name).size

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from worldsim.sim.policies.scripted import Look
+from worldsim.sim.policies import Look
 from worldsim.sim.scenes.grasp.geometry import HIGH, LOW, ON_PLATE, PLATE, PLATE_HEIGHT, find_mug
 from worldsim.sim.scenes.grasp.moves import GRIP, HOLDING, OPEN, Actions, Gripper
 

@@ -11,17 +11,15 @@ from worldsim.sim.scenes.pile.watching import GOAL, GOAL_RADIUS, PIECE_RADIUS, P
 
 class Pile(TrayScene):
     def __init__(self) -> None:
-        super().__init__(
-            "physics:pile", TASK, [""], PIECE_RADIUS, tray(GOAL_RADIUS - np.abs(grid(SIZE) - GOAL))
-        )
+        super().__init__("pile", TASK, [""], PIECE_RADIUS, tray(GOAL_RADIUS - np.abs(grid(SIZE) - GOAL)))
 
     def objects(self) -> Places:
         return centres(self._physics.objects)
 
-    def _score(self, objects: Places) -> float:
+    def score(self, objects: Places) -> float:
         return float(np.mean(np.abs(objects - GOAL) < GOAL_RADIUS))
 
-    def _arrange(self) -> tuple[Places, Places]:
+    def arrange(self) -> tuple[Places, Places]:
         rng, pieces = self.np_random, np.empty(0, complex)
         heap = GOAL + rng.uniform(150, 190) * np.exp(1j * rng.uniform(0.45, 1.05) * np.pi)
         spread = rng.uniform(25, 60)
@@ -35,7 +33,7 @@ class Pile(TrayScene):
             pusher = complex(*rng.uniform(50, SIDE - 50, 2))
         return np.array([pusher]), pieces
 
-    def _build(self, pushers: Places, objects: Places) -> Physics:
+    def build(self, pushers: Places, objects: Places) -> Physics:
         # Polished pieces and a patient solver: with friction, no heap is pushed the same way twice.
         physics = Physics(pushers, PUSHER_RADIUS, friction=0, load=30)
         physics.space.iterations = 40

@@ -2,21 +2,21 @@
 
 import os
 from array import array
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from worldsim.recorders import Camera, Dimension, Origin, Spec, WorldsimError
+from worldsim.recorders import Camera, Dimension, Spec, WorldsimError
 from worldsim.recorders.spec import Frame, Vector
 from worldsim.sim.controls import Effector
-from worldsim.sim.description import Description
 from worldsim.sim.physics.scene import Scene
 from worldsim.sim.policies import Policy, ScriptedPolicy
 from worldsim.sim.scenes.pusht.geometry import ARENA, CENTRE, Pose, distance_to_block
 from worldsim.sim.scenes.pusht.play import Player
-from worldsim.sim.world import View
+from worldsim.sim.world import Context, View
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # pygame greets on stdout when imported
 from gym_pusht.envs import PushTEnv
@@ -25,25 +25,32 @@ SIZE = 96
 BLOCK_COLOURS = np.array([[143, 163, 184], [119, 136, 153]])  # fill and outline
 DRAWN_MARGIN = 1.9  # the block is drawn this much wider than its body
 POSITION = tuple(Dimension(name=name, unit="px", low=0, high=ARENA) for name in "xy")
-DESCRIPTION = Description(
-    spec=Spec(
-        robot_type="pusht",
-        rate=10,
-        cameras=(Camera(name="top", height=SIZE, width=SIZE),),
-        state=POSITION,
-        action=POSITION,
-        success_score=1.0,
-    ),
-    task="Push the T-shaped block onto the T-shaped target.",
-    effectors=(Effector(axes=(0, 1), to_picture=((SIZE / ARENA, 0, 0), (0, SIZE / ARENA, 0))),),
+SPEC = Spec(
+    robot_type="pusht",
+    rate=10,
+    cameras=(Camera(name="top", height=SIZE, width=SIZE),),
+    state=POSITION,
+    action=POSITION,
+    success_score=1.0,
 )
+PUSHER = Effector(axes=(0, 1), to_picture=((SIZE / ARENA, 0, 0), (0, SIZE / ARENA, 0)))
+
+
+class Replay(NamedTuple):
+    """pymunk hides part of its solver's state, so only a replay restores it exactly."""
+
+    start: dict[str, Any]  # for gym-pusht's reset
+    actions: Sequence[float] = ()  # x and y in turn; later steps may have added to them
+    count: int = 0  # of those numbers
 
 
 class PushT(Scene):
     """A seed gives the same start, and actions the same frames, as gym-pusht's own environment."""
 
+    backend = "pymunk"
+
     def __init__(self) -> None:
-        super().__init__(DESCRIPTION, Origin(kind="physics", world="physics:pusht", backend="pymunk"))
+        super().__init__(SPEC, [PUSHER])
         self._env = PushTEnv(obs_type="state", observation_width=SIZE, observation_height=SIZE)
         self._start: Any = None
         self._actions = array("f")
@@ -54,38 +61,42 @@ class PushT(Scene):
         return Pose(complex(*body.local_to_world(body.center_of_gravity)), body.angle)
 
     def play(self) -> Policy:
-        return ScriptedPolicy(self, lambda rng, start: Player(self.block, rng, start).play())
+        return ScriptedPolicy(lambda look, rng: Player(self.block, rng, look()["agent_pos"]).play(), self)
 
     def demonstrator(self) -> Policy:
-        return ScriptedPolicy(self, lambda rng, start: Player(self.block, rng, start).demonstrate())
+        return ScriptedPolicy(
+            lambda look, rng: Player(self.block, rng, look()["agent_pos"]).demonstrate(), self
+        )
 
-    def _locate(self, frames: list[Frame], state: Vector) -> Any:
+    def locate(self, frames: list[Frame], state: Vector, context: Context) -> Replay:
         pose = _find_block(frames[0])
         # gym-pusht places the unturned block by its origin, then turns it about its centre.
-        return [*state.tolist(), (pose.centre - CENTRE).real, (pose.centre - CENTRE).imag, pose.angle]
+        origin = pose.centre - CENTRE
+        return Replay(
+            {"options": {"reset_to_state": [*state.tolist(), origin.real, origin.imag, pose.angle]}}
+        )
 
-    def _begin(self, located: Any | None) -> None:
-        self._load(({"seed": self.np_random_seed, "options": {"reset_to_state": located}}, array("f"), 0))
+    def begin(self) -> None:
+        self.load(Replay({"seed": self.np_random_seed}))
 
-    def _advance(self, action: Vector) -> None:
+    def advance(self, action: Vector) -> None:
         self._actions.extend(action.tolist())
         self._score = float(self._env.step(action)[1])
 
-    def _view(self) -> View:
+    def view(self) -> View:
         state = np.clip(self._env.agent.position, 0, ARENA).astype(np.float32)
         return View([self._env._render()], state, self._score)
 
-    def _save(self) -> Any:
-        # pymunk hides part of its solver's state, so only a replay restores it exactly.
-        return self._start, self._actions, len(self._actions)
+    def save(self) -> Replay:
+        return Replay(self._start, self._actions, len(self._actions))
 
-    def _load(self, saved: Any) -> None:
+    def load(self, saved: Replay) -> None:
         self._start, actions, count = saved
         self._env.reset(**self._start)
         self._score = min(float(self._env._get_coverage() / self._env.success_threshold), 1.0)
         self._actions = array("f")
         for action in np.array(actions[:count], np.float32).reshape(-1, 2):
-            self._advance(action)
+            self.advance(action)
 
 
 def block_mask(frame: Frame) -> NDArray[np.bool_]:

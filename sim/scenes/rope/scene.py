@@ -29,7 +29,7 @@ class Rope(TrayScene):
     def __init__(self) -> None:
         background = tray(ROUTE_RADIUS - distance(grid(SIZE), ROUTE))
         Brush(PEG_RADIUS, STEEL).paint(background, PEGS)
-        super().__init__("physics:rope", TASK, ["left_", "right_"], ROPE_RADIUS, background)
+        super().__init__("rope", TASK, ["left_", "right_"], ROPE_RADIUS, background)
 
     def objects(self) -> Places:
         links = self._physics.objects
@@ -38,10 +38,10 @@ class Rope(TrayScene):
         ]
         return along(rounded(np.array([complex(*end) for end in ends])), 3)
 
-    def _score(self, objects: Places) -> float:
+    def score(self, objects: Places) -> float:
         return float(np.mean(distance(ROUTE, objects) < ROUTE_RADIUS))
 
-    def _arrange(self) -> tuple[Places, Places]:
+    def arrange(self) -> tuple[Places, Places]:
         rng, share = self.np_random, np.linspace(0, 1, LINKS)
         while True:
             waves = (rng.normal(0, 0.45) * np.cos(np.pi * n * share + rng.uniform(0, 7)) for n in (2, 3, 4))
@@ -53,7 +53,7 @@ class Rope(TrayScene):
             if clear and apart and room(joints).min() > 24 and joints.imag.min() > PEGS[0].imag + 35:
                 return pushers, joints
 
-    def _build(self, pushers: Places, objects: Places) -> Physics:
+    def build(self, pushers: Places, objects: Places) -> Physics:
         physics = Physics(pushers, PUSHER_RADIUS, friction=0.6, load=9)
         space = physics.space
         space.add(*(pymunk.Circle(space.static_body, PEG_RADIUS, point(peg)) for peg in PEGS))

@@ -6,7 +6,7 @@ import numpy as np
 
 from worldsim.recorders.poses import Horizon, Numbers, twist_between
 from worldsim.recorders.spec import Vector
-from worldsim.sim.policies.scripted import Look
+from worldsim.sim.policies import Look
 from worldsim.sim.scenes.walk.level import CENTRES, EYES, ROOM, is_clear
 
 DOWN = (0.0, 1.0, 0.0)

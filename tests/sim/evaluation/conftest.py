@@ -17,18 +17,18 @@ class Square(World):
         super().__init__(Description(spec=spec, task="", effectors=()), Origin(kind="learned", world=name))
         self.zoom, self.deaf, self.drift, self.fussy = zoom, deaf, drift, fussy
 
-    def _locate(self, frames, state):
+    def locate(self, frames, state, context):
         if self.fussy and state[0] > 5:
             raise WorldsimError("Too far <right>.")
         return state
 
-    def _begin(self, located):
-        self._now = np.float32([self.np_random_seed % 12, 0]) if located is None else located
+    def begin(self):
+        self._now = np.float32([self.np_random_seed % 12, 0])
 
-    def _advance(self, action):
+    def advance(self, action):
         self._now = self._now if self.deaf else action
 
-    def _view(self):
+    def view(self):
         x, y = self._now.astype(int)
         table = np.full((16, 24, 3), 40, np.uint8)
         table[y : y + 4, x + self.drift : x + self.drift + 4] = 240
@@ -37,10 +37,10 @@ class Square(World):
         frames = [frame.repeat(self.zoom, 0).repeat(self.zoom, 1) for frame in frames]
         return View(frames, self._now.copy(), float(y / 12))
 
-    def _save(self):
+    def save(self):
         return self._now
 
-    def _load(self, saved):
+    def load(self, saved):
         self._now = saved
 
 

@@ -66,8 +66,8 @@ def test_a_misplaced_object_costs_what_it_should(square, record):
 
 def test_both_runs_draw_the_same_noise(record):
     class Noise(Toy):
-        def _advance(self, action):
-            super()._advance(np.zeros_like(action))
+        def advance(self, action):
+            super().advance(np.zeros_like(action))
 
     path = record(Toy("aloha"), [6, 6])
     results = figures(Noise("aloha"), path)
