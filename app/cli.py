@@ -37,7 +37,7 @@ def export() -> None:
 @app.callback(invoke_without_command=True)
 def open_window(context: Context) -> None:
     if context.invoked_subcommand is None:
-        gui(context)
+        gui()
 
 
 def main() -> None:

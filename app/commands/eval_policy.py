@@ -7,25 +7,24 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
-from worldsim.app.commands import policy_options as shared
+from worldsim.app.commands.policy_options import POLICY_HELP, PolicyOptions, WorkerOptions, with_option_groups
 from worldsim.recorders.console import print_table, printable, progress_bars
 from worldsim.recorders.errors import WorldsimError
-from worldsim.recorders.framing import CropOption, SizeOption
 
 if TYPE_CHECKING:
     from worldsim.sim.policies.faults import Fault
     from worldsim.sim.ranking.report import Evaluation
 
 
+@with_option_groups
 def eval_policy(
-    context: Context,
     world: Annotated[
         str | None,
         Argument(help="A shipped world, a scene such as physics:pusht, a folder, or hf://owner/name."),
     ] = None,
-    policy: Annotated[list[str] | None, Option(help=f"{shared.POLICY_HELP} Once for each.")] = None,
+    policy: Annotated[list[str] | None, Option(help=f"{POLICY_HELP} Once for each.")] = None,
     episodes: Annotated[
         int | None, Option(min=1, metavar="N", help="For each policy. By default 50, or all of --starts.")
     ] = None,
@@ -53,18 +52,9 @@ def eval_policy(
         Path | None, Option(metavar="REPORT", help="Run nothing: redo a report with new labels, or --real.")
     ] = None,
     videos: Annotated[bool, Option(help="Film a few rollouts of each policy.")] = True,
-    policy_python: shared.PolicyPython = None,
-    execute: shared.Execute = None,
-    history: shared.History = None,
-    keys: shared.Keys = None,
-    crop: CropOption = None,
-    size: SizeOption = None,
-    channels_first: shared.ChannelsFirst = False,
-    task: shared.Task = None,
-    timeout: shared.Timeout = shared.TIMEOUT,
-    workers: shared.WorkerCount = None,
-    ray: shared.RayAddress = None,
-    worker_gpus: shared.WorkerGpus = 0,
+    *,
+    options: PolicyOptions,
+    cluster: WorkerOptions,
     as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
 ) -> None:
     """Score policies from the same starts, and say which can be told apart.
@@ -77,7 +67,7 @@ def eval_policy(
     """
     if (update is None) != bool(world and policy) or (update and (world or policy)):
         raise WorldsimError("Give a world and at least one --policy, or else --update REPORT.")
-    sources = [shared.policy_source(text, context.params) for text in policy or ()]
+    sources = [options.source(text) for text in policy or ()]
     from worldsim.sim.ranking.evaluate import evaluate_policies, update_report
     from worldsim.sim.rollout import Workers
 
@@ -98,7 +88,7 @@ def eval_policy(
                 real=real,
                 dataset=dataset,
                 videos=videos,
-                workers=Workers(workers, ray, worker_gpus),
+                workers=Workers(*cluster),
                 progress=progress,
                 on_fault=cache(_warn),
             )

@@ -2,14 +2,13 @@
 
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
-from worldsim.app.commands import policy_options as shared
-from worldsim.recorders.framing import CropOption, SizeOption
+from worldsim.app.commands.policy_options import POLICY_HELP, PolicyOptions, with_option_groups
 
 
+@with_option_groups
 def gui(
-    context: Context,
     world: Annotated[
         str | None,
         Argument(
@@ -23,16 +22,9 @@ def gui(
     review: Annotated[
         str | None, Option(metavar="DATASET", help="Open on Review, with this dataset. Takes go elsewhere.")
     ] = None,
-    policy: Annotated[str | None, Option(help=f"It drives until you take over: {shared.POLICY_HELP}")] = None,
-    policy_python: shared.PolicyPython = None,
-    execute: shared.Execute = None,
-    history: shared.History = None,
-    keys: shared.Keys = None,
-    crop: CropOption = None,
-    size: SizeOption = None,
-    channels_first: shared.ChannelsFirst = False,
-    task: shared.Task = None,
-    timeout: shared.Timeout = shared.TIMEOUT,
+    policy: Annotated[str | None, Option(help=f"It drives until you take over: {POLICY_HELP}")] = None,
+    *,
+    options: PolicyOptions,
 ) -> None:
     """Open the window, to drive a world and record, review and export takes.
 
@@ -46,7 +38,7 @@ def gui(
     from worldsim.recorders import Dataset, WorldsimError
 
     world = world_to_open(world)
-    source = None if policy is None else shared.policy_source(policy, context.params)
+    source = None if policy is None else options.source(policy)
     reviewed = None if review is None else Dataset(review).path
     if not has_screen():
         if source or reviewed:
@@ -63,7 +55,7 @@ def gui(
 
     with Session(world, dataset, policy=source) as session:  # first, so that the world loads while Qt does
         session.desk.browse(reviewed)
-        session.task = task or ""
+        session.task = options.task or ""
         try:
             from worldsim.app.widgets.launch import run_window, start_qt
         except ImportError as error:

@@ -5,23 +5,22 @@ import sys
 from contextlib import redirect_stdout
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
-from worldsim.app.commands import policy_options as shared
+from worldsim.app.commands.policy_options import POLICY_HELP, PolicyOptions, WorkerOptions, with_option_groups
 from worldsim.recorders.console import printable, progress_bars
 from worldsim.recorders.errors import WorldsimError
-from worldsim.recorders.framing import CropOption, SizeOption
 
 MOST_NAMED = 5  # faults; --json has them all
 
 
+@with_option_groups
 def rollout(
-    context: Context,
     world: Annotated[
         str, Argument(help="A shipped world, a scene such as physics:pusht, a folder, or hf://owner/name.")
     ],
     dataset: Annotated[str, Option(help="The dataset to add to: a name or a path.")],
-    policy: Annotated[str, Option(help=shared.POLICY_HELP)] = "play",
+    policy: Annotated[str, Option(help=POLICY_HELP)] = "play",
     episodes: Annotated[int, Option(min=1, max=1_000_000)] = 10,
     steps: Annotated[int, Option(min=1, max=1_000_000, help="The length of each episode.")] = 200,
     seed: Annotated[
@@ -31,18 +30,9 @@ def rollout(
     until_success: Annotated[
         bool, Option("--until-success", help="End an episode as soon as the task is done.")
     ] = False,
-    policy_python: shared.PolicyPython = None,
-    execute: shared.Execute = None,
-    history: shared.History = None,
-    keys: shared.Keys = None,
-    crop: CropOption = None,
-    size: SizeOption = None,
-    channels_first: shared.ChannelsFirst = False,
-    task: shared.Task = None,
-    timeout: shared.Timeout = shared.TIMEOUT,
-    workers: shared.WorkerCount = None,
-    ray: shared.RayAddress = None,
-    worker_gpus: shared.WorkerGpus = 0,
+    *,
+    options: PolicyOptions,
+    cluster: WorkerOptions,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Record a script or a policy in a world.
@@ -56,7 +46,7 @@ def rollout(
     from worldsim.sim.policies.faults import Fault
     from worldsim.sim.rollout import Workers, record_rollouts
 
-    source = shared.policy_source(policy, context.params)
+    source = options.source(policy)
     faults: dict[int, Fault] = {}
     with redirect_stdout(sys.stderr), progress_bars() as progress:  # a policy may print
         path, successes = record_rollouts(
@@ -68,7 +58,7 @@ def rollout(
             seed,
             progress,
             until_success=until_success,
-            workers=Workers(workers, ray, worker_gpus),
+            workers=Workers(*cluster),
             on_fault=faults.__setitem__,
         )
     if not (kept := episodes - len(faults)):

@@ -11,6 +11,7 @@ from worldsim.recorders.framing import Framing, robot_settings
 from worldsim.recorders.poses import twists_along
 from worldsim.recorders.selection import select_episodes
 from worldsim.recorders.spec import Frame, Observation, Vector
+from worldsim.sim.arrays import spread
 from worldsim.sim.particles.sight import things
 
 LOOK = 65  # the frames of an episode that a pose-conditioned world starts from, as WorldCam does
@@ -64,8 +65,8 @@ class Footage:
         if not numbers:
             why = " They are removed, or not yet kept." if named else ""
             raise WorldsimError(f"Dataset {self.dataset.path} has no episodes to replay.{why}")
-        spread = _spread(len(numbers), min(most or len(numbers), len(numbers)))
-        return {numbers[index]: named[numbers[index]] for index in spread}
+        chosen = spread(len(numbers), min(most or len(numbers), len(numbers)))
+        return {numbers[index]: named[numbers[index]] for index in chosen}
 
     def steps(self, episode: Episode) -> int:
         """How many actions have a picture after them."""
@@ -104,7 +105,7 @@ class Footage:
         if self._looks:
             return [None]
         episodes, rng = self.dataset.episodes, np.random.default_rng(0)
-        sample = [episodes[index] for index in _spread(len(episodes), BACKGROUND_FRAMES)]
+        sample = [episodes[index] for index in spread(len(episodes), BACKGROUND_FRAMES)]
         moments = [(episode, int(rng.integers(len(episode)))) for episode in sample]
         found: list[Frame | None] = []
         for view in self._reframer.views:
@@ -113,10 +114,6 @@ class Footage:
             moving = np.mean([things(frame, median).mean() for frame in frames])
             found.append(median if moving <= MOST_MOVING else None)
         return found
-
-
-def _spread(total: int, count: int) -> list[int]:
-    return [index * total // count for index in range(count)]
 
 
 def _paired(column: str, data: Sequence[Dimension], world: Sequence[Dimension]) -> list[str]:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from worldsim.recorders.errors import WorldsimError, one_line
+from worldsim.recorders.extras import missing_extra
 from worldsim.recorders.spec import Frame
 from worldsim.sim.accelerator import TORCH_BUILDS
 from worldsim.sim.evaluation.replay import Film, Measures, Source
@@ -29,8 +30,7 @@ def require_extra() -> None:
         for library in ("torchvision", "torchmetrics", "torch_fidelity", "transformers"):
             import_module(library)
     except ModuleNotFoundError:
-        command = f'{sys.executable} -m pip install "worldsim[perceptual]"'
-        raise WorldsimError(f"--perceptual needs an extra. Run: {command}") from None
+        raise missing_extra("--perceptual", "perceptual") from None
     except (ImportError, RuntimeError) as error:  # as with PyPI's torchvision beside a CPU build of torch
         raise WorldsimError(
             f"Cannot load {library} beside torch {torch.__version__}: {one_line(error)}. "

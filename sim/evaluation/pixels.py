@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from worldsim.recorders.spec import Frame
-from worldsim.sim.particles.sight import Array
+from worldsim.sim.arrays import Array
 
 LEAST_MSE = 0.1 / 255**2  # so that equal pictures get a PSNR that can be averaged: 58.1 dB
 SSIM_WINDOW, SSIM_SIGMA, SSIM_C1, SSIM_C2 = 11, 1.5, (0.01 * 255) ** 2, (0.03 * 255) ** 2

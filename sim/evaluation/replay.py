@@ -8,10 +8,11 @@ import numpy as np
 
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame, Lens, Vector
+from worldsim.sim.arrays import Array
 from worldsim.sim.evaluation.footage import Truth
 from worldsim.sim.evaluation.odometry import pose_errors
 from worldsim.sim.evaluation.pixels import mse, overlap, psnr, sharpness, ssim, uiqi
-from worldsim.sim.particles.sight import Array, things
+from worldsim.sim.particles.sight import things
 from worldsim.sim.world import World
 
 # What is compared with the truth: the world, the first frame kept for ever, or the world on shuffled actions.

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from worldsim.recorders.files import Record
+from worldsim.sim.arrays import Array
 from worldsim.sim.evaluation.replay import Source
-from worldsim.sim.particles.sight import Array
 
 HORIZONS = (1, 8, 16, 32, 64, 128, 192)
 SCORED_STEP = 64

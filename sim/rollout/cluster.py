@@ -8,11 +8,11 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from worldsim.recorders import Origin, WorldsimError
 from worldsim.recorders.errors import one_line
+from worldsim.recorders.extras import missing_extra
 from worldsim.sim.catalogue import make_env
 from worldsim.sim.policies.client import last_line
 from worldsim.sim.policies.faults import Fault
@@ -23,7 +23,6 @@ ATTEMPTS = 3  # at an episode whose worker dies
 AHEAD = 3  # episodes for each worker that may wait behind a slow one
 LARGEST_EPISODE = 10**9  # bytes of pictures; it is held in memory on its way back
 STORE_BYTES = 2**28  # of a cluster of our own; what does not fit goes through the disk
-INSTALL = 'Several workers need Ray. In worldsim\'s folder, run: pip install ".[ray]"'
 
 _runners: dict[str, Runner] = {}  # in a worker: the one for the present command
 
@@ -55,7 +54,7 @@ def connected(workers: Workers) -> Iterator[Workers]:
     try:
         import ray
     except ImportError:
-        raise WorldsimError(INSTALL) from None
+        raise missing_extra("Running on several workers", "ray") from None
     ours = not ray.is_initialized()
     try:
         if ours:
@@ -81,6 +80,8 @@ def run_jobs(world: World, jobs: Iterable[Job], workers: Workers) -> Generator[I
 @contextmanager
 def on_loopback() -> Iterator[None]:
     """Round the start of a Ray node: it listens on this machine alone, and calls no other."""
+    from unittest.mock import patch
+
     from ray._private import ray_constants, services
 
     settings = {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0", "RAY_USAGE_STATS_ENABLED": "0"}
