@@ -3,7 +3,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-TORCH=2.13.0 # the release that the tests run on
 stamp=.venv/installed${WITH_TEST_TOOLS:+-with-tools}.toml
 cmp -s pyproject.toml "$stamp" && exit
 
@@ -16,21 +15,14 @@ find_python() {
     return 1
 }
 
-install() { .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"; }
-
 if [ ! -x .venv/bin/pip ]; then
     python=$(find_python)
     "$python" -m venv .venv # where Debian has split off venv, this prints the command that installs it
 fi
 echo "Installing worldsim into .venv. The first time takes a few minutes."
 
-# On Linux, PyPI's torch brings several GB of CUDA libraries.
-if [ "$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1 && ! .venv/bin/python -c 'import torch' 2>/dev/null; then
-    install "torch==$TORCH+cpu" 2>/dev/null ||
-        install --retries 1 --index-url https://download.pytorch.org/whl/cpu "torch==$TORCH" 2>/dev/null ||
-        echo "No CPU build of torch could be had, so the larger one is installed."
-fi
-install --editable ".${WITH_TEST_TOOLS:+[dev]}"
+bash scripts/cpu_torch.sh .venv/bin/python
+.venv/bin/python -m pip install --quiet --disable-pip-version-check --editable ".${WITH_TEST_TOOLS:+[dev]}"
 
 # Compile the first world now, so that the window need not.
 .venv/bin/python -c 'from worldsim.sim import make_env; make_env("pusht")'

@@ -1,17 +1,15 @@
 """What is promised of the stored format. The first release wrote `version_1`: never regenerate it."""
 
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from manual_examples import examples
 from numbered_takes import SPEC, record, steps_of
 
 from worldsim.recorders import Dataset, Recorder
-
-MANUAL = Path(__file__).parents[2] / "docs" / "datasets.md"
 
 
 @pytest.fixture
@@ -20,8 +18,7 @@ def old(home):
 
 
 def run_example(importing, preamble=""):
-    blocks = re.findall(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
-    [example] = [block for block in blocks if importing in block]
+    [example] = [example.text for example in examples() if importing in example.text]
     command = [sys.executable, "-X", "utf8", "-c", preamble + example]
     return subprocess.check_output(command, encoding="utf-8").splitlines()
 
@@ -60,4 +57,4 @@ def test_the_manual_reads_the_episodes_in_use_with_h5py_alone(old, monkeypatch):
 
 
 def test_the_manual_records_an_episode():
-    assert run_example("from worldsim.recorders import") == ["20 (20, 96, 96, 3) (20, 2)"]
+    assert run_example("from worldsim.recorders import Dataset") == ["20 (20, 96, 96, 3) (20, 2)"]

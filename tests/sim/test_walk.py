@@ -1,10 +1,8 @@
 """`physics:walk`, the shipped `walk`, and training such a world."""
 
 import json
-import re
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,12 +113,6 @@ def test_its_memory_is_bounded():
     past = world.snapshot().inner.inner.past
     assert (len(past.memory.entries), len(past.recent)) == (3, walker.window.clean)
     assert past.memory.entries[0] is first
-
-
-def test_the_manuals_example_runs(capsys):
-    manual = (Path(__file__).parents[2] / "docs" / "walks.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
-    assert len(re.findall(r"\d\.", capsys.readouterr().out)) == 7
 
 
 def test_its_own_play_walks_through_the_rooms():

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -161,9 +160,3 @@ def test_a_world_of_version_1_plays_as_it_did(folder):
         picture = world.step([place, place, -place, place / 2])[0]["pixels"]
     expected = cv2.imread(str(folder / "after_12_steps.png"))[..., ::-1]
     assert np.abs(picture.astype(int) - expected).mean() < 0.2
-
-
-def test_the_manuals_example_runs(capsys):
-    manual = (Path(__file__).parents[2] / "docs" / "worlds.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
-    assert capsys.readouterr().out.startswith("(96, 96, 3) [")
