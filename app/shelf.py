@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -20,6 +20,33 @@ def dataset_names() -> list[str]:
     return [path.name for path in visible_entries(home() / "datasets") if (path / DATASET_FILE).is_file()]
 
 
+class Contents(NamedTuple):
+    """A dataset at one moment, with the sums that the pages show."""
+
+    spec: Spec | None
+    problem: str | None  # why it cannot be opened
+    episodes: list[Episode]  # all of them
+    numbers: dict[str, int]  # by id, as `worldsim datasets` numbers them
+    in_use: list[Episode]
+    waiting: int  # how many stay out of exports until they are kept
+
+    @classmethod
+    def of(cls, spec: Spec | None, episodes: list[Episode], problem: str | None = None) -> "Contents":
+        numbers = {episode.id: number for number, episode in enumerate(episodes)}
+        return cls(spec, problem, episodes, numbers, *_sorted_out(episodes))
+
+    def replacing(self, edited: Episode) -> "Contents":
+        episodes = self.episodes.copy()
+        episodes[self.numbers[edited.id]] = edited
+        return Contents(self.spec, self.problem, episodes, self.numbers, *_sorted_out(episodes))
+
+
+def _sorted_out(episodes: list[Episode]) -> tuple[list[Episode], int]:
+    present = [episode for episode in episodes if not episode.removed]
+    in_use = [episode for episode in present if not episode.held]
+    return in_use, len(present) - len(in_use)
+
+
 class Shelf:
     """The folder is made only when the first take starts."""
 
@@ -27,11 +54,7 @@ class Shelf:
         self.path = dataset_path(name)
         at_home = self.path.parent == home() / "datasets"
         self.name = self.path.name if at_home else str(self.path)  # which opens it again
-        self.spec: Spec | None = None
-        self.episodes: list[Episode] = []  # all of them; replaced whenever one changes
-        self.in_use: list[Episode] = []
-        self.waiting = 0  # how many stay out of exports until they are kept
-        self.problem: str | None = None  # why it cannot be opened
+        self.contents = Contents.of(None, [])  # replaced whenever an episode changes
         self.recorder: Recorder | None = None
         self._dataset: Dataset | None = None  # only the thread uses it
         self._thread = ThreadPoolExecutor(1, "worldsim-dataset")
@@ -41,8 +64,20 @@ class Shelf:
         self.refresh()
 
     @property
+    def episodes(self) -> list[Episode]:
+        return self.contents.episodes
+
+    @property
     def count(self) -> int:
-        return len(self.in_use)
+        return len(self.contents.in_use)
+
+    @property
+    def waiting(self) -> int:
+        return self.contents.waiting
+
+    @property
+    def problem(self) -> str | None:
+        return self.contents.problem
 
     @property
     def busy(self) -> bool:
@@ -50,7 +85,7 @@ class Shelf:
 
     def refusal(self, spec: Spec) -> str | None:
         """Why takes with this spec cannot be added."""
-        if difference := self.spec and self.spec.difference(spec):
+        if difference := self.contents.spec and self.contents.spec.difference(spec):
             return f"Dataset {self.name} has another spec than this world: {difference}. Choose another one."
         return self.problem
 
@@ -81,7 +116,7 @@ class Shelf:
             edited = episode.labelled(Labels.model_validate(vars(episode.labels) | changes))
         except ValidationError as error:
             raise WorldsimError(f"Cannot label this take: {one_line(error)}") from error
-        self._show([edited if other is episode else other for other in self.episodes])
+        self.contents = self.contents.replacing(edited)
         self._then_list(lambda: self._opened().edit(episode.id, **changes))
 
     def undo(self, id: str) -> None:
@@ -101,9 +136,8 @@ class Shelf:
                 continue
             if isinstance(result, Recorder):
                 self.recorder = result
-            elif type(result) is tuple and not self._jobs:  # an older listing would undo the newer edits
-                self.spec, episodes, self.problem = result
-                self._show(episodes)
+            elif isinstance(result, Contents) and not self._jobs:  # an older one would undo the newer edits
+                self.contents = self.contents if result == self.contents else result
         return failures
 
     def close(self, wait: bool = True) -> list[str]:
@@ -116,11 +150,6 @@ class Shelf:
         self._submit(recorder.close if recorder else close_late_recorder)
         self._thread.shutdown(wait)
         return self.poll()
-
-    def _show(self, episodes: list[Episode]) -> None:
-        present = [episode for episode in episodes if not episode.removed]
-        self.episodes, self.in_use = episodes, [episode for episode in present if not episode.held]
-        self.waiting = len(present) - self.count
 
     def _submit(self, work: Callable[[], object]) -> Future[Any]:
         self._jobs.append(job := self._thread.submit(work))
@@ -136,15 +165,16 @@ class Shelf:
             self._dataset = Dataset(self.path)
         return self._dataset
 
-    def _list(self) -> tuple[Spec | None, list[Episode], str | None]:
+    def _list(self) -> Contents:
         try:
             if is_vacant(self.path):
                 self._dataset = None
-                return None, [], None
+                return Contents.of(None, [])
             if not (self.path / DATASET_FILE).exists():
-                return None, [], f"{self.path} holds something other than a dataset. Choose another name."
+                other = f"{self.path} holds something other than a dataset. Choose another name."
+                return Contents.of(None, [], other)
             dataset = self._opened()
             dataset.refresh()
-            return dataset.spec, dataset.all_episodes, None
+            return Contents.of(dataset.spec, dataset.all_episodes)
         except (WorldsimError, OSError) as error:
-            return None, [], one_line(error)
+            return Contents.of(None, [], one_line(error))

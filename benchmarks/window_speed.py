@@ -1,11 +1,11 @@
-"""The window's start-up, the time from key to picture, its longest blocks, and its CPU use while idle.
+"""The window's start-up, opening each shipped world, the time from key to picture, and idle CPU use.
 
-python benchmarks/window_speed.py [WORLD]      (Linux, with Xvfb and xdotool)
+python benchmarks/window_speed.py      (Linux, with Xvfb and xdotool)
+
+`window_scale.py` times recording and review.
 """
 
-import gc
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,9 +13,10 @@ import time
 from pathlib import Path
 from statistics import median
 
+import psutil
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from PyQt6.QtCore import Qt, QTimer
-from scripted_user import ScriptedUser
+from scripted_user import TimedUser
 from virtual_screen import virtual_screen, wait_for_title
 
 from worldsim.app.process import Process
@@ -24,41 +25,93 @@ from worldsim.app.teleop.session import Session
 from worldsim.app.teleop.worker import serve_world
 from worldsim.app.widgets.launch import start_qt
 from worldsim.app.widgets.stage import Stage
-from worldsim.recorders import Dataset
 from worldsim.recorders.console import print_table
 from worldsim.sim import make_env
+from worldsim.sim.catalogue import shipped_worlds
 
 WORLDSIM = Path(sys.executable).with_name("worldsim")
-EPISODES = 2000
+BARE_WINDOW = """
+from PyQt6.QtWidgets import QApplication, QLabel
+app, label = QApplication([]), QLabel(windowTitle="bare")
+label.show()
+app.exec()
+"""
+FROM_PYTHON = """
+import sys, time
+from worldsim.sim import make_env
+world = make_env(sys.argv[1])
+world.reset(seed=0)
+print(flush=True)
+took = []
+for _ in range(21):
+    time.sleep(1 / world.data_spec.rate)
+    began = time.perf_counter()
+    world.step((world.action_space.low + world.action_space.high) / 2)
+    took.append(time.perf_counter() - began)
+print(sorted(took)[10])
+"""
 
 
-def cpu_seconds(pid):
-    """Of a process and its children."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    children = [
-        c for task in Path(f"/proc/{pid}/task").iterdir() for c in (task / "children").read_text().split()
-    ]
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds, children))
+def seconds(value):
+    return f"{value:.2f} s"
 
 
-def start_up(world):
-    runs = []
-    for last in (False, False, True):
-        began = time.perf_counter()
-        with subprocess.Popen([WORLDSIM, "gui", world]) as program:
-            wait_for_title("worldsim$")
-            shown = time.perf_counter() - began
-            wait_for_title(f"^{Path(world).name}.*worldsim$")
-            runs.append((shown, time.perf_counter() - began))
-            if last:
-                time.sleep(4)
-                before = cpu_seconds(program.pid)
-                time.sleep(10)
-                idle = (cpu_seconds(program.pid) - before) / 10
-            program.terminate()
-    yield "window on screen", f"{median(run[0] for run in runs):.2f} s"
-    yield "drivable", f"{median(run[1] for run in runs):.2f} s"
-    yield "CPU while idle, all processes", f"{idle:.1%} of a core"
+def milliseconds(value):
+    return f"{1000 * value:.1f} ms"
+
+
+def cpu_seconds(process):
+    return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children(recursive=True)))
+
+
+def launch(command, *titles, rest=0):
+    """The seconds until each title is on show, and the share of a core that it then uses at rest."""
+    began = time.perf_counter()
+    with psutil.Popen(command) as program:
+        times = [wait_for_title(title) or time.perf_counter() - began for title in titles]
+        time.sleep(rest / 2)
+        before = cpu_seconds(program)
+        time.sleep(rest)
+        idle = (cpu_seconds(program) - before) / (rest or 1)
+        program.terminate()
+    return *times, idle
+
+
+def from_python(world):
+    """The seconds until a new Python has reset the world, and those of a step at the world's own pace."""
+    began = time.perf_counter()
+    with subprocess.Popen([sys.executable, "-c", FROM_PYTHON, world], stdout=subprocess.PIPE) as program:
+        program.stdout.readline()
+        return time.perf_counter() - began, float(program.stdout.readline())
+
+
+def start_up(python):
+    ours = [launch([WORLDSIM, "gui", "pusht"], "worldsim$", "^pusht", rest=rest) for rest in (0, 0, 6)]
+    bare = [launch([sys.executable, "-c", BARE_WINDOW], "^bare$", rest=rest) for rest in (0, 0, 2)]
+    shown, drivable, bare_shown = (
+        median(run[n] for run in runs) for runs, n in ((ours, 0), (ours, 1), (bare, 0))
+    )
+    yield "window on screen", seconds(shown), f"{seconds(bare_shown)}, a bare Qt window"
+    yield "pusht drivable", seconds(drivable), f"{seconds(python['pusht'][0])}, from Python"
+    yield "CPU while idle, all processes", f"{ours[-1][-1]:.1%}", f"{bare[-1][-1]:.1%}, a bare Qt window"
+
+
+def each_world(python):
+    """A step is timed from the window's request until its picture has been recorded and painted."""
+    with Session("physics:pusht", "unused") as session:
+        user = TimedUser(session)
+        for world, (opening, step) in python.items():
+            user.window.go("Worlds")
+            began = time.perf_counter()
+            user.window.worlds.choose(world)
+            user.until(lambda: session.player.settled)
+            yield f"opening {world}", seconds(time.perf_counter() - began), f"{seconds(opening)}, from Python"
+            user.record()
+            whole, own = user.steps(21)
+            user.key("Escape")
+            yield f"  a recorded step of {world}", milliseconds(whole), f"{milliseconds(step)}, from Python"
+            yield "    of which beyond the world's own", milliseconds(whole - own), ""
+        user.window.close()
 
 
 def slow_world(name):
@@ -68,143 +121,96 @@ def slow_world(name):
     return world
 
 
-def large_dataset(world):
-    command = ["rollout", world, "--episodes", "20", "--steps", "200", "--dataset", "large"]
-    subprocess.run([WORLDSIM, *command], check=True, capture_output=True)
-    episodes = Dataset("large").all_episodes
-    for number in range(EPISODES - len(episodes)):
-        path = episodes[number % len(episodes)].path
-        os.link(path, path.with_name(f"0-{number:05d}.h5"))
-    assert len(Dataset("large").all_episodes) == EPISODES
-
-
-class Bench(ScriptedUser):
-    """With a heartbeat that notices when the window stops answering."""
-
-    def __init__(self, session):
-        super().__init__(session)
-        gc.freeze()
-        self.heart = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer, timeout=self.beat)
-
-    def beat(self):
-        now = time.perf_counter(), time.thread_time()
-        self.longest = tuple(
-            max(most, b - a) for most, a, b in zip(self.longest, self.last, now, strict=True)
-        )
-        self.last = now
-
-    def block(self, name, *acts):
-        self.last, self.longest = (time.perf_counter(), time.thread_time()), (0, 0)
-        self.heart.start()
-        for act in acts:
-            act()
-            self.wait(0.1)
-        self.wait(0.5)
-        self.heart.stop()
-        return f"longest block: {name}", "{:.0f} ms ({:.0f} ms of CPU)".format(
-            *(1000 * t for t in self.longest)
-        )
-
-
-def key_to_picture(world):
+def key_to_picture():
     paints, steps, paint, add = [], [], Stage.paintEvent, Run.add
     Stage.paintEvent = lambda stage, event: (
         paint(stage, event),
         paints.append((time.perf_counter(), len(steps))),
     )[0]
     Run.add = lambda run, stepped: (add(run, stepped), steps.append(stepped))[0]
-    with Session(world, "latency") as session:
-        bench = Bench(session)
+    with Session("pusht", "latency") as session:
+        user = TimedUser(session)
         for recording in (False, True):
             rings, pictures, added = [], [], []
             if recording:
-                bench.key("Space")
+                user.key("Space")
             for trial in range(20):
                 if not recording:
-                    bench.key("T")  # back to the start, where the world rests
-                bench.wait(0.2 + trial / 200)
+                    user.key("T")  # back to the start, where the world rests
+                user.wait(0.2 + trial / 200)
                 held, before = session.steering.target.copy(), len(steps)
                 del paints[:]
                 began = time.perf_counter()
-                bench.key("AD"[trial % 2], 0.15)
-                bench.wait(0.1)
-                bench.until(lambda: paints and paints[-1][1] > before + 1)  # noqa: B023
+                user.key("AD"[trial % 2], 0.15)
+                user.wait(0.1)
+                user.until(lambda: paints and paints[-1][1] > before + 1)  # noqa: B023
                 step = next(n for n in range(before, len(steps)) if abs(steps[n].applied - held).max() > 0.01)
                 rings.append(paints[0][0] - began)
                 pictures.append(next(at for at, count in paints if count > step) - began)
                 added.append(pictures[-1] - steps[step].seconds)
             if recording:
-                yield "key to drawn target, recording", f"{1000 * median(rings):.1f} ms"
                 yield (
-                    "key to picture, recording (waits for the next step)",
-                    f"{1000 * median(pictures):.1f} ms",
+                    "key to drawn target, recording",
+                    milliseconds(median(rings)),
+                    "16.7 ms, a frame at 60 Hz",
                 )
+                yield "key to picture, recording", milliseconds(median(pictures)), "50 ms, half a step"
             else:
-                yield "key to picture, from rest", f"{1000 * median(pictures):.1f} ms"
-                yield "  of which beyond the world's own step", f"{1000 * median(added):.1f} ms"
-        bench.window.close()
+                yield "key to picture, from rest", milliseconds(median(pictures)), "16.7 ms, a frame at 60 Hz"
+                yield "  of which beyond the world's own step", milliseconds(median(added)), ""
+        user.window.close()
     Stage.paintEvent, Run.add = paint, add
 
 
-def blocks(world):
-    with Session(
-        world, "large", connect=lambda name, wake: Process(serve_world, (slow_world, name), wake)
-    ) as session:
-        bench = Bench(session)
-        window, review = bench.window, bench.window.review.review
+def blocks():
+    def connect(name, wake):
+        return Process(serve_world, (slow_world, name), wake)
 
-        def keys(names, seconds=0.0):
-            return [lambda name=name: bench.key(name, seconds) for name in names.split()]
+    def find_devices():
+        session.inputs.look_for()
+        user.wait(1.5)
 
-        yield bench.block("finding devices", session.inputs.look_for, lambda: bench.wait(2))
-        driving = (
-            keys("Space")
-            + keys("D S A W D", 1)
-            + keys("Backspace", 0.1)
-            + keys("A P P", 2)
-            + keys("Return R")
-        )
-        yield bench.block("a take, at 2 s a step", *driving)
-        yield bench.block(
-            f"opening Review on {EPISODES}",
-            lambda: window.go("Review"),
-            lambda: bench.until(lambda: not review.surveying),
-        )
-        yield bench.block(
-            "browsing and scrubbing",
-            *keys("Down PageDown PageDown Right Right End Home Space Tab Tab Tab Tab"),
-        )
-        yield bench.block("labelling and trimming", *keys("Down S F Right I T Delete Delete"))
-        yield bench.block(
-            "changing page", *(lambda name=name: window.go(name) for name in [*window.pages, "Export"])
-        )
-        yield bench.block(
-            "exporting", window.export.start.click, lambda: bench.wait(3), window.export.cancel.click
-        )
-        yield bench.block(
-            "changing theme", lambda: window.go("Controls"), lambda: window.controls.theme.setCurrentIndex(2)
-        )
-        yield bench.block(
-            "changing world",
-            lambda: window.worlds.choose("physics:pusht"),
-            lambda: bench.until(lambda: session.player.settled),
-        )
-        window.close()
+    def drive():
+        for name, held in zip(
+            ["Space", "D", "S", "A", "W", "Backspace", "A", "Return", "R"],
+            (0, 1, 1, 1, 1, 0.1, 2, 0, 0),
+            strict=True,
+        ):
+            user.key(name, held)
+
+    def change_theme():
+        user.window.go("Controls")
+        user.wait(0.1)
+        user.window.controls.theme.setCurrentText("Dark")
+
+    with Session("pusht", "slow", connect=connect) as session:
+        user = TimedUser(session)
+        for name, act in {
+            "at rest": lambda: user.wait(1),
+            "finding devices": find_devices,
+            "a take, at 2 s a step": drive,
+            "changing theme": change_theme,
+        }.items():
+            with user.watched():
+                act()
+                user.wait(0.5)
+            yield f"longest block: {name}", milliseconds(user.longest), ""
+        user.window.close()
 
 
-def main(world="pusht"):
-    os.environ["WORLDSIM_HOME"] = home = tempfile.mkdtemp()
-    try:
-        large_dataset(world)
-        with virtual_screen():
-            rows = [*start_up(world)]
-            app = start_qt()
-            rows += [*key_to_picture(world), *blocks(world)]
-            del app  # before its screen goes
-    finally:
-        shutil.rmtree(home)
-    print_table(["measure", world], rows)
+def main():
+    for world in shipped_worlds():  # which compiles it
+        subprocess.run([sys.executable, "-c", f"import worldsim.sim as s; s.make_env({world!r})"], check=True)
+    python = {world: from_python(world) for world in shipped_worlds()}
+    with virtual_screen():
+        rows = [*start_up(python)]
+        app = start_qt()
+        rows += [*each_world(python), *key_to_picture(), *blocks()]
+        del app  # before its screen goes
+    print_table(["measure", "the window", "beside"], rows)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["WORLDSIM_HOME"] = home
+        main()

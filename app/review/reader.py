@@ -2,11 +2,19 @@
 
 import os
 from collections.abc import Callable
+from enum import IntEnum
 from functools import partial
+from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 from worldsim.app.process import Died, Process, Refused, Wake, answer_requests
+
+
+class Purpose(IntEnum):
+    """What the reader is asked for, most urgent first."""
+
+    START, TRACKS, FRAMES, THUMBNAILS, SURVEY = range(5)
 
 
 class Request(NamedTuple):
@@ -21,25 +29,30 @@ class Reader:
     def __init__(self, wake: Wake) -> None:
         self._wake = wake
         self._process: Process | None = None
-        self._waiting: dict[int, Request] = {}
-        self._sent: tuple[int, Request] | None = None
+        self._waiting: dict[Purpose, Request] = {}
+        self._sent: tuple[Purpose, Request] | None = None
 
     @property
     def busy(self) -> bool:
         return bool(self._sent or self._waiting)
 
-    def has(self, purpose: int) -> bool:
+    def has(self, purpose: Purpose) -> bool:
         return purpose in self._waiting or (self._sent is not None and self._sent[0] == purpose)
 
     def ask(
         self,
-        purpose: int,
+        purpose: Purpose,
         work: "partial[Any]",
         then: Callable[[Any], object],
         failed: Callable[[str], object],
     ) -> None:
         self._waiting[purpose] = Request(work, then, failed)
         self._wake()
+
+    def start(self) -> Process:
+        """Ahead of need, it spares the first request its wait."""
+        self._process = self._process or Process(_serve, (), self._wake)
+        return self._process
 
     def receive(self) -> None:
         for message in self._process.receive() if self._process else ():
@@ -53,10 +66,9 @@ class Reader:
 
     def send(self) -> None:
         if self._waiting and not self._sent:
-            self._process = self._process or Process(_serve, (), self._wake)
             purpose = min(self._waiting)
             self._sent = purpose, self._waiting.pop(purpose)
-            self._process.send(self._sent[1].work)
+            self.start().send(self._sent[1].work)
 
     def close(self) -> None:
         if self._process:
@@ -67,4 +79,6 @@ class Reader:
 def _serve(connection: Connection) -> None:
     if hasattr(os, "nice"):
         os.nice(2)  # the window and the world come first
+    for module in ("h5py", "worldsim.app.review.review"):
+        import_module(module)
     answer_requests(connection, lambda work: work())

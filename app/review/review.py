@@ -1,31 +1,19 @@
 """The state of a review: the takes on show, the one being looked at, and edits to it."""
 
-import time
-from collections import OrderedDict
-from enum import IntEnum
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
-from worldsim.app.review.reader import Reader
-from worldsim.app.review.survey import Flag, Survey, Usual, small, survey_all, without_idle_ends
-from worldsim.app.shelf import Shelf
+from worldsim.app.review.census import Census
+from worldsim.app.review.reader import Purpose, Reader
+from worldsim.app.review.survey import without_idle_ends
+from worldsim.app.review.thumbnails import Thumbnails
+from worldsim.app.shelf import Contents, Shelf
 from worldsim.recorders import Episode, WorldsimError
 from worldsim.recorders.spec import Frame, Vector
 
 Filter: TypeAlias = Literal["all", "flagged", "waiting", "removed"]
-Key: TypeAlias = tuple[str, range]  # a trim changes what is known of an episode
-
-THUMBNAILS = 400
-SURVEY_BATCH = 8  # small, because the scrubber waits behind a batch
-RESURVEY_SECONDS = 0.5
-
-
-class Purpose(IntEnum):
-    """What the reader is asked for, most urgent first."""
-
-    START, TRACKS, FRAMES, THUMBNAILS, SURVEY = range(5)
 
 
 class Tracks(NamedTuple):
@@ -37,28 +25,13 @@ class Tracks(NamedTuple):
     drivers: list[str]
 
 
-def key_of(episode: Episode) -> Key:
-    return episode.id, episode.rows
-
-
 def read_tracks(episode: Episode) -> Tracks:
-    return Tracks(episode.read("action"), episode.read("score"), episode.read("alarm"), episode.drivers())
+    actions, scores, alarms = episode.columns("action", "score", "alarm")
+    return Tracks(actions, scores, alarms, episode.drivers())
 
 
 def read_frames(episode: Episode, row: int) -> list[Frame]:
     return episode.spec.checked_observation(episode.observation(row))[0]
-
-
-def read_thumbnails(episodes: list[Episode]) -> list[Frame | None]:
-    """The last frame of each, which shows how it turned out."""
-
-    def last(episode: Episode) -> Frame | None:
-        try:
-            return small(episode.pixels(start=len(episode) - 1)[0], 128)
-        except WorldsimError:
-            return None
-
-    return list(map(last, episodes))
 
 
 class Review:
@@ -68,42 +41,23 @@ class Review:
         self.shelf, self.reader = shelf, reader
         self.filter: Filter = "all"
         self.shown: list[Episode] = []
-        self.numbers: dict[str, int] = {}  # by id, as `worldsim datasets` numbers them
         self.selected: Episode | None = None
         self.row = 0  # among the selected episode's recorded rows
         self.tracks: Tracks | None = None
         self.frames: list[Frame] = []
         self.problem: str | None = None
-        self.surveys: list[Survey] = []  # of the episodes in use
+        self.census, self.thumbnails = Census(reader), Thumbnails(reader)
         self.version = 0
-        self._listed: list[Episode] | None = None
-        self._found: dict[Key, Survey | None] = {}
-        self._in_use: list[Key] = []
-        self._unsurveyed: list[Episode] = []
-        self._usual = Usual()
-        self._summed_at = 0.0
-        self._thumbnails: OrderedDict[Key, Frame | None] = OrderedDict()
-        self._wanted: list[Episode] = []
+        self._listed: Contents | None = None
         self._edited: list[str] = []
 
     @property
-    def surveying(self) -> bool:
-        return bool(self._unsurveyed) or self.reader.has(Purpose.SURVEY)
-
-    def flags(self, episode: Episode) -> list[Flag]:
-        key = key_of(episode)
-        return self._usual.flags(self._found[key]) if key in self._found else []
-
-    def thumbnail(self, episode: Episode) -> Frame | None:
-        """None until it has been read."""
-        if key_of(episode) not in self._thumbnails:
-            self._wanted = [*self._wanted[-23:], episode]  # those that scrolled past are forgotten
-            self._ask_thumbnails()
-        return self._thumbnails.get(key_of(episode))
+    def numbers(self) -> dict[str, int]:
+        return self._listed.numbers if self._listed else {}
 
     def show_only(self, which: Filter) -> None:
         self.filter, self.selected = which, None
-        self._sum_up()
+        self._choose_shown()
 
     def select(self, episode: Episode | None) -> None:
         same = episode is not None and self.selected is not None and episode.id == self.selected.id
@@ -152,18 +106,14 @@ class Review:
         """Take back the last edit made here, or else the selected episode's last one."""
         if id := self._edited.pop() if self._edited else self.selected and self.selected.id:
             self.shelf.undo(id)
-            self.select(next((episode for episode in self.shelf.episodes if episode.id == id), None))
+            number = self.shelf.contents.numbers.get(id)
+            self.select(None if number is None else self.shelf.episodes[number])
 
     def poll(self) -> None:
         self.reader.receive()
         self._list_if_changed()
-        if self._unsurveyed and not self.reader.has(Purpose.SURVEY):
-            batch = self._unsurveyed[-SURVEY_BATCH:]
-            del self._unsurveyed[-SURVEY_BATCH:]
-            then = partial(self._surveyed, batch)
-            self.reader.ask(
-                Purpose.SURVEY, partial(survey_all, batch), then, lambda _: then([None] * len(batch))
-            )
+        if self.census.poll():
+            self._choose_shown()
         self.reader.send()
 
     def _ask(self, purpose: Purpose, field: str, work: "partial[Any]") -> None:
@@ -175,51 +125,22 @@ class Review:
 
         self.reader.ask(purpose, work, partial(keep, field), partial(keep, "problem"))
 
-    def _ask_thumbnails(self) -> None:
-        batch = list({key_of(e): e for e in self._wanted if key_of(e) not in self._thumbnails}.values())[-6:]
-
-        def keep(frames: list[Frame | None]) -> None:
-            self._thumbnails.update(zip(map(key_of, batch), frames, strict=True))
-            while len(self._thumbnails) > THUMBNAILS:
-                self._thumbnails.popitem(last=False)
-            self.version += 1
-            self._ask_thumbnails()
-
-        if batch and not self.reader.has(Purpose.THUMBNAILS):
-            work = partial(read_thumbnails, batch)
-            self.reader.ask(Purpose.THUMBNAILS, work, keep, lambda _: keep([None] * len(batch)))
-
-    def _surveyed(self, batch: list[Episode], surveys: list[Survey | None]) -> None:
-        self._found.update(zip(map(key_of, batch), surveys, strict=True))
-        if not self._unsurveyed or time.monotonic() - self._summed_at > RESURVEY_SECONDS:
-            self._sum_up()
-
     def _list_if_changed(self) -> None:
-        if self.shelf.episodes is self._listed:
-            return
-        self._listed = self.shelf.episodes
-        keys, used = list(map(key_of, self._listed)), set(map(id, self.shelf.in_use))
-        self._in_use = [key for episode, key in zip(self._listed, keys, strict=True) if id(episode) in used]
-        self.numbers = {key[0]: number for number, key in enumerate(keys)}
-        self._unsurveyed = [e for e, key in zip(self._listed, keys, strict=True) if key not in self._found]
-        self._sum_up()
+        if self.shelf.contents is not self._listed:
+            self._listed = self.shelf.contents
+            self.census.cover(self._listed)
+            self._choose_shown()
 
-    def _sum_up(self) -> None:
-        episodes = self._listed or []
-        self.surveys = [found for key in self._in_use if (found := self._found.get(key))]
-        self._usual, self._summed_at = Usual.of(self.surveys), time.monotonic()
+    def _choose_shown(self) -> None:
+        episodes = self._listed.episodes if self._listed else []
         number = None if self.selected is None else self.numbers.get(self.selected.id)
         chosen = None if number is None else episodes[number]
         # The selected take stays on show, so that an edit does not whisk it away. The newest comes first.
-        self.shown = [e for e in reversed(episodes) if e is chosen or self._passes(e)]
+        self.shown = [e for e in reversed(episodes) if self.filter == "all" or e is chosen or self._passes(e)]
         self.select(self.shown[0] if chosen is None and self.shown else chosen)
         self.version += 1
 
     def _passes(self, episode: Episode) -> bool:
-        if self.filter == "all" or episode.removed:
-            return self.filter in ("all", "removed")
-        return (
-            bool(episode.held)
-            if self.filter == "waiting"
-            else self.filter == "flagged" and bool(self.flags(episode))
-        )
+        if episode.removed or self.filter == "removed":
+            return episode.removed and self.filter == "removed"
+        return bool(episode.held if self.filter == "waiting" else self.census.flags(episode))

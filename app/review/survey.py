@@ -1,6 +1,8 @@
 """What a reviewer wants to know of many takes: which look wrong, and what they cover."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from worldsim.recorders.spec import Frame, Vector, bounds
 from worldsim.sim.controls import Effector
 
 Flag = Literal["still", "jerky", "long", "unreadable"]
+ODDITIES: tuple[Flag, ...] = "still", "jerky", "long"
 
 IDLE = 1e-3  # a step that moves less than this share of every range is idle
 MARGIN_SECONDS = 0.5  # kept after the last motion, in which the robot reaches its target
@@ -21,6 +24,7 @@ JERKY_ALONE, JERKY_BESIDE_OTHERS, JERKY_TIMES_USUAL = 0.1, 0.02, 3
 LONG_TIMES_USUAL = 2
 ENOUGH_TO_COMPARE = 4
 BINS = 32
+BACKDROP = 200  # first frames, at most
 
 
 class Survey(NamedTuple):
@@ -28,7 +32,7 @@ class Survey(NamedTuple):
     idle: float
     jerk: float
     actions: Vector  # evenly spread over the take, beginning with its first
-    first_frame: Frame  # small
+    first_frame: Frame | None  # small, and only of some takes
 
 
 class Coverage(NamedTuple):
@@ -44,10 +48,15 @@ def shares(spec: Spec, actions: Vector) -> NDArray[np.float64]:
     return np.asarray((actions - low) / np.where(high > low, high - low, 1), np.float64)
 
 
+@lru_cache(maxsize=1)
+def _velocities(spec: Spec) -> NDArray[np.bool_]:
+    return Layout(spec, ()).is_velocity
+
+
 def moving(spec: Spec, actions: Vector) -> NDArray[np.bool_]:
     """Whether each row's action asks for motion."""
     low, high = bounds(spec.action)
-    change = np.where(Layout(spec, ()).is_velocity, actions, np.diff(actions, axis=0, prepend=actions[:1]))
+    change = np.where(_velocities(spec), actions, np.diff(actions, axis=0, prepend=actions[:1]))
     return np.asarray((np.abs(change) > IDLE * (high - low)).any(axis=1))
 
 
@@ -66,21 +75,18 @@ def small(frame: Frame, side: int) -> Frame:
     return np.ascontiguousarray(frame[::stride, ::stride])
 
 
-def survey(episode: Episode) -> Survey | None:
+def survey(episode: Episode, pictured: bool = True) -> Survey | None:
     """None if its file cannot be read."""
     try:
-        actions, frame = episode.read("action"), episode.pixels(stop=1)[0]
+        actions = episode.read("action")
+        frame = small(episode.pixels(stop=1)[0], 48) if pictured else None
     except WorldsimError:
         return None
     bends = np.diff(shares(episode.spec, actions), 2, axis=0)
     # The median dimension, so that a gripper, which snaps by nature, does not count.
     jerk = float(np.median(np.sqrt(np.square(bends).mean(axis=0)))) if len(bends) else 0.0
     idle = 1 - float(moving(episode.spec, actions).mean())
-    return Survey(len(episode), idle, jerk, actions[:: -(-len(actions) // 128)].copy(), small(frame, 48))
-
-
-def survey_all(episodes: Sequence[Episode]) -> list[Survey | None]:
-    return list(map(survey, episodes))
+    return Survey(len(episode), idle, jerk, actions[:: -(-len(actions) // 128)].copy(), frame)
 
 
 class Usual(NamedTuple):
@@ -94,7 +100,8 @@ class Usual(NamedTuple):
         if len(surveys) < ENOUGH_TO_COMPARE:
             return cls()
         jerk, length = (
-            float(np.median(values)) for values in zip(*((s.jerk, s.length) for s in surveys), strict=True)
+            float(np.median([s.jerk for s in surveys])),
+            float(np.median([s.length for s in surveys])),
         )
         limit = min(max(JERKY_TIMES_USUAL * jerk, JERKY_BESIDE_OTHERS), max(JERKY_ALONE, 2 * jerk))
         return cls(limit, LONG_TIMES_USUAL * length)
@@ -102,12 +109,8 @@ class Usual(NamedTuple):
     def flags(self, found: Survey | None) -> list[Flag]:
         if found is None:
             return ["unreadable"]
-        tests: dict[Flag, bool] = {
-            "still": found.idle > STILL,
-            "jerky": found.jerk > self.jerk,
-            "long": found.length > self.length,
-        }
-        return [flag for flag, raised in tests.items() if raised]
+        raised = found.idle > STILL, found.jerk > self.jerk, found.length > self.length
+        return list(compress(ODDITIES, raised))
 
 
 def overlaid(frames: Sequence[Frame]) -> Frame:
@@ -130,13 +133,12 @@ def coverage(
 
     if not surveys:
         return Coverage(np.empty((0, 2)), np.zeros((BINS, BINS), np.int64), None)
-    stride = 1 + len(surveys) * len(spec.action) // 1500
+    sample = surveys[:: 1 + len(surveys) // 1000]
+    stride = 1 + len(sample) * len(spec.action) // 1500
     x, y = (
-        (placed(np.concatenate([s.actions[::stride] for s in surveys])) * BINS)
-        .astype(int)
-        .clip(0, BINS - 1)
-        .T
+        (placed(np.concatenate([s.actions[::stride] for s in sample])) * BINS).astype(int).clip(0, BINS - 1).T
     )
     visits = np.bincount(y * BINS + x, minlength=BINS**2).reshape(BINS, BINS)
-    backdrop = overlaid([s.first_frame for s in surveys[:: 1 + len(surveys) // 200]]) if effector else None
-    return Coverage(placed(np.stack([s.actions[0] for s in surveys])), visits, backdrop)
+    frames = [s.first_frame for s in surveys if s.first_frame is not None]
+    backdrop = overlaid(frames[:: 1 + len(frames) // BACKDROP]) if effector and frames else None
+    return Coverage(placed(np.array([s.actions[0] for s in surveys])), visits, backdrop)

@@ -27,7 +27,7 @@ def badges(review: Review, episode: Episode) -> list[tuple[str, str]]:
     """Words and their tones, the weightiest first."""
     standing = "removed" if episode.removed else episode.held
     outcome = {True: [("success", "good")], False: [("failure", "quiet")], None: []}[episode.success]
-    flags = [(str(flag), "warning") for flag in review.flags(episode)]
+    flags = [(str(flag), "warning") for flag in review.census.flags(episode)]
     return ([(standing, "danger")] if standing else []) + outcome + flags
 
 
@@ -63,7 +63,7 @@ class RowPainter(QStyledItemDelegate):
         painter.setOpacity(0.55 if episode.removed else 1)
         room = QRectF(area.left() + 5, area.top() + 5, 56, 56)
         panel(painter, room, colour("well"), radius=3)
-        if (frame := review.thumbnail(episode)) is not None:
+        if (frame := review.thumbnails.get(episode)) is not None:
             show_image(painter, fitted(room, frame.shape[1], frame.shape[0]), image_of(frame))
         line = QRectF(room.right() + 9, room.top(), area.right() - room.right() - 15, 18)
         write(painter, line, f"Take {review.numbers.get(episode.id, '')}", bold=True)
@@ -103,7 +103,9 @@ class EpisodeList(QTableView):
 
     def refresh(self) -> None:
         review = self.review
-        if (seen := (id(review), review.version, id(review.selected))) == self._seen:
+        if (
+            seen := (id(review), review.version, review.thumbnails.version, id(review.selected))
+        ) == self._seen:
             return
         self._seen, self._following = seen, True
         if len(review.shown) != len(self.rows.episodes):

@@ -9,6 +9,7 @@ from PyQt6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QPlainTextEdit, 
 
 from worldsim.app.exporting import ExportJob
 from worldsim.app.notice import Notice
+from worldsim.app.shelf import Contents
 from worldsim.app.teleop.session import Session
 from worldsim.app.widgets.dataset_box import DatasetBox, ask_for_path
 from worldsim.app.widgets.parts import (
@@ -34,6 +35,8 @@ class ExportPage(Page):
         super().__init__()
         self._session = session
         self.job: ExportJob | None = None
+        self._counted: Contents | None = None
+        self._counts: list[tuple[int, int]] = []
         self._wanted = False  # asked for, while the last takes are still on their way to the disk
         self.dataset, self._summary = (
             DatasetBox(self._browse, can_create=False),
@@ -89,7 +92,7 @@ class ExportPage(Page):
 
     def refresh(self) -> None:
         shelf, only_successful = self._session.desk.viewed, self.only_successful.isChecked()
-        chosen = [e for e in shelf.in_use if e.success or not only_successful]
+        takes, steps = self._count(shelf.contents, only_successful)
         if self._wanted and not shelf.busy:
             self._begin()
         if job := self.job:
@@ -97,7 +100,7 @@ class ExportPage(Page):
             self._progress.setValue(100 if job.finished else round(100 * job.done))
             self._show_outcome(job)
         running = self._wanted or (job is not None and job.running)
-        lines = [f"{len(chosen)} take{'s' * (len(chosen) != 1)}, {sum(map(len, chosen))} steps."]
+        lines = [f"{takes:,} take{'s' * (takes != 1)}, {steps:,} steps."]
         lines += [f"{shelf.waiting} more will stay out until kept in Review."] * bool(shelf.waiting)
         lines += ["The take in progress is not saved yet."] * (self._session.take is not None)
         self.dataset.present(shelf.name)
@@ -105,11 +108,20 @@ class ExportPage(Page):
         empty = "Reading…" if shelf.busy else shelf.problem or "Nothing is recorded in it yet."
         self._summary.setText(" ".join(lines) if shelf.episodes else empty)
         self._video.setEnabled(FORMATS[self.format].holds_video)
-        self.start.setEnabled(not running and (bool(chosen) or shelf.busy))
+        self.start.setEnabled(not running and (takes > 0 or shelf.busy))
         self.cancel.setVisible(running)
         self._progress.setVisible(running)
         for part in (self._next, self.report, self._reveal):
             part.setVisible((part is not self._next) == bool(job and job.finished))
+
+    def _count(self, contents: Contents, only_successful: bool) -> tuple[int, int]:
+        """The takes and steps that would be exported."""
+        if self._counted is not contents:
+            self._counted, successes = contents, [episode for episode in contents.in_use if episode.success]
+            self._counts = [
+                (len(some), sum(len(e.rows) for e in some)) for some in (contents.in_use, successes)
+            ]
+        return self._counts[only_successful]
 
     def _browse(self, name: str | Path) -> None:
         try:

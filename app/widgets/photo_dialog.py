@@ -10,8 +10,7 @@ from PyQt6.QtGui import QMouseEvent, QPaintEvent
 from PyQt6.QtWidgets import QDialog, QWidget
 
 from worldsim.app.notice import Notice
-from worldsim.app.review.reader import Reader
-from worldsim.app.review.review import Purpose
+from worldsim.app.review.reader import Purpose, Reader
 from worldsim.app.review.starts import photo_frame
 from worldsim.app.teleop.session import Session
 from worldsim.app.widgets.dataset_box import ask_for_path

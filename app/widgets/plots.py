@@ -62,7 +62,7 @@ class Scrubber(QWidget):
 
     def __init__(self, seek: Callable[[int], object], trim: Callable[[int, int], object]) -> None:
         super().__init__()
-        self._seek, self._trim = seek, trim
+        self.seek, self._trim = seek, trim
         self._episode: Episode | None = None
         self._tracks: Tracks | None = None
         self._row = 0
@@ -126,7 +126,7 @@ class Scrubber(QWidget):
                 end, ends = self._dragged
                 ends[end] = max(row, ends[0]) + 1 if end else min(row, ends[1] - 1)
                 self.update()
-            self._seek(row)
+            self.seek(row)
 
     def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
         if dragged := self._dragged:

@@ -8,8 +8,8 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent, QKeySequence
 
 from worldsim.app.notice import Notice
-from worldsim.app.review.reader import Reader
-from worldsim.app.review.review import Filter, Purpose, Review
+from worldsim.app.review.reader import Purpose, Reader
+from worldsim.app.review.review import Filter, Review
 from worldsim.app.review.starts import Start, episode_start
 from worldsim.app.review.survey import coverage
 from worldsim.app.teleop.session import Session
@@ -139,10 +139,10 @@ class ReviewPage(Page):
             review.show_only(review.filter)
         self.takes.refresh()
         self.dataset.present(shelf.name)
-        checking = ". Checking…" if review.surveying else ""
+        checking = ". Checking…" if review.census.busy else ""
         self._total.setText(f" {shelf.count} of {len(shelf.episodes)} in use{checking}")
         self._show_take(review.selected)
-        self._show_coverage(shelf.spec)
+        self._show_coverage(shelf.contents.spec)
         return 1 / 60 if self._playing else None
 
     def _show_take(self, episode: Episode | None) -> None:
@@ -186,9 +186,11 @@ class ReviewPage(Page):
                 axis.setCurrentIndex(min(first, axis.count() - 1))
                 axis.setVisible(axis.count() > 2)
         axes = self._axes[0].currentIndex(), self._axes[1].currentIndex()
-        if (covered := (list(map(id, self.review.surveys)), axes, effectors)) != self._covered:
+        if (covered := (self.review, self.review.census.version, axes, effectors)) != self._covered:
             self._covered, effector = covered, next((e for e in effectors if e.axes == axes), None)
-            self.coverage.present(coverage(spec, self.review.surveys, axes, effector) if spec else None)
+            self.coverage.present(
+                coverage(spec, self.review.census.surveys, axes, effector) if spec else None
+            )
 
     def _key(self, event: QKeyEvent) -> bool:
         key, review = key_cap(event), self.review

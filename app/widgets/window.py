@@ -30,7 +30,7 @@ class Window(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session, self.reader = session, Reader(session.wake)
-        self._wake_queued = self._ticking = False
+        self._wake_queued = self._ticking = self._reader_started = False
         self.record = RecordPage(session, self.tick, self.go, self.start_from_photo, self.review_waiting)
         self.review = ReviewPage(session, self.reader, self.go)
         self.export = ExportPage(session)
@@ -100,6 +100,9 @@ class Window(QWidget):
             wait = min(wait, self.page.refresh() or wait)
             self.reader.send()
             player = self.session.player
+            if not self._reader_started and player.settled and self.session.shelf.episodes:
+                self._reader_started = True
+                self.reader.start()
             idle = "Stopped: " if player.failure else "Opening " if player.run is None else ""
             doing = "● " if self.session.take is not None else idle
             self.setWindowTitle(f"{doing}{Path(player.name).name} – worldsim")

@@ -39,7 +39,7 @@ def test_odd_takes_are_flagged_and_a_damaged_one_spoils_nothing():
     review = Review(Shelf("takes", lambda: None), Reader(lambda: None))
     try:
         settle(review)
-        flags = [review.flags(episode) for episode in review.shelf.episodes]
+        flags = [review.census.flags(episode) for episode in review.shelf.episodes]
         assert flags == [[], [], [], [], ["still"], ["jerky"], ["long"], ["unreadable"], []]
         for which, numbers in (("waiting", [8]), ("removed", []), ("flagged", [7, 6, 5, 4])):
             review.show_only(which)
@@ -50,7 +50,7 @@ def test_odd_takes_are_flagged_and_a_damaged_one_spoils_nothing():
         settle(review)
         review.trim_idle_ends()
         settle(review)
-        assert review.selected.rows == range(8, 18) and not review.flags(review.selected)
+        assert review.selected.rows == range(8, 18) and not review.census.flags(review.selected)
     finally:
         review.reader.close()
         review.shelf.close()
