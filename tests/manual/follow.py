@@ -23,11 +23,13 @@ def run(*command, **options):
     return result.stdout.strip()
 
 
-def record_a_take():
-    xdotool("mousemove 690 360 key space")
-    wait_for_title(RECORDING)
-    xdotool("keydown d sleep 0.4 keyup d sleep 2 key Return")
-    wait_for_title(WORLD_IS_OPEN)
+def record_takes():
+    """Several, since a world that has had a minute of training may break down in one."""
+    for _ in range(3):
+        xdotool("mousemove 690 360 key space")
+        wait_for_title(RECORDING)
+        xdotool("keydown d sleep 0.2 keyup d sleep 1 key Return r")
+        wait_for_title(WORLD_IS_OPEN)
 
 
 def use_the_window(command):
@@ -35,7 +37,7 @@ def use_the_window(command):
         try:
             wait_for_title(WORLD_IS_OPEN)
             if "--review" not in command:
-                record_a_take()
+                record_takes()
         finally:
             program.terminate()
         if (complaint := program.communicate(timeout=60)[1]) or program.returncode:
