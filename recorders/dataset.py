@@ -17,9 +17,11 @@ from worldsim.recorders import journal
 from worldsim.recorders.episode import FORMAT_VERSION, Episode
 from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.files import (
+    LARGEST_RECORD,
     Record,
     file_lock,
     is_vacant,
+    patiently,
     read_record,
     sync,
     visible_entries,
@@ -193,7 +195,7 @@ class Dataset:
             sync(path.parent)
         elif summary := journal.convert(take, self.spec, path):
             add_to_index(self.path, {path.stem: summary})
-        take.unlink()
+        patiently(take.unlink)
         self.refresh()
 
     def _current(self) -> dict[str, Episode]:
@@ -217,6 +219,8 @@ class Dataset:
                     read_record(path, LabelFile) if path.exists() else LabelFile(labels=episode.labels)
                 )
                 episode = episode.labelled(file.labels)
+                if len(file.model_dump_json(indent=2).encode()) >= LARGEST_RECORD:  # it would not open again
+                    raise WorldsimError(f"Episode {id} has too long a history. Undo some of its edits.")
                 write_record(path, file)
         except (OSError, ValidationError) as error:
             raise WorldsimError(f"Cannot label episode {id}: {one_line(error)}") from error

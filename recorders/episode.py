@@ -1,6 +1,7 @@
 """One episode: an HDF5 file that never changes, seen through its labels."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -120,11 +121,27 @@ def _create_cameras(file: Any, group: str, spec: Spec, count: int) -> list[Any]:
     ]
 
 
-def _read_frames(stored: Any, rows: range) -> Frame:
+def _read_rows(file: Any, name: str, rows: range) -> NDArray[Any]:
+    from h5py import h5d, h5s
+
+    stored = h5d.open(file, name.encode())
+    space = stored.get_space()
+    shape = len(rows), *space.shape[1:]
+    values = np.empty(shape, stored.dtype)
+    if values.size:
+        space.select_hyperslab((rows.start, 0)[: len(shape)], shape)
+        stored.read(h5s.create_simple(shape), space, values)
+    return values
+
+
+def _read_frames(file: Any, name: str, rows: range) -> Frame:
     """Not through HDF5's filter, which is slower, holds up other threads, and reads a lost chunk as zeros."""
+    from h5py import h5d
+
+    stored = h5d.open(file, name.encode())
     frames = np.empty((len(rows), *stored.shape[1:]), np.uint8)
     for frame, row in zip(frames.reshape(len(rows), math.prod(frames.shape[1:])), rows, strict=True):
-        _, chunk = stored.id.read_direct_chunk((row, 0, 0, 0))
+        _, chunk = stored.read_direct_chunk((row, 0, 0, 0))
         frame.data[:] = isal_zlib.decompress(chunk, bufsize=frame.size + 1)
     return frames
 
@@ -136,23 +153,37 @@ def _runs(flags: NDArray[np.bool_]) -> tuple[tuple[int, int], ...]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    import h5py
+    """h5py's low-level file. Its `File` costs several times as much as reading a few rows does."""
+    from h5py import h5f, h5p
 
+    access = h5p.create(h5p.FILE_ACCESS)
+    access.set_file_locking(False, False)
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        file = h5f.open(os.fsencode(path), h5f.ACC_RDONLY, access)
+        try:
             yield file
+        finally:
+            file.close()
     except (OSError, KeyError, ValueError, RuntimeError, IsalError) as error:  # type: ignore[misc]
         raise WorldsimError(f"Cannot read episode {path}: {one_line(error)}") from error
+
+
+def _group(file: Any) -> Any:
+    """The file's root, with h5py's usual interface."""
+    from h5py import Group, h5g
+
+    return Group(h5g.open(file, b"/"))
 
 
 def read_summary(path: Path, spec: Spec) -> Summary:
     """The summary of a file that is new to a dataset, whose version and spec it must share."""
     with _opened(path) as file:
-        if (version := file.attrs["version"]) != FORMAT_VERSION:
+        stored = _group(file).attrs
+        if (version := stored["version"]) != FORMAT_VERSION:
             raise ValueError(f"it has format version {version}, and this worldsim reads {FORMAT_VERSION}.")
-        if difference := Spec.model_validate_json(file.attrs["spec"]).difference(spec):
+        if difference := Spec.model_validate_json(stored["spec"]).difference(spec):
             raise ValueError(f"it has another spec than its dataset: {difference}.")
-        return Summary.model_validate_json(file.attrs["summary"])
+        return Summary.model_validate_json(stored["summary"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -213,33 +244,38 @@ class Episode:
         return len(self.rows)
 
     def read(self, column: Column) -> NDArray[Any]:
+        return self.columns(column)[0]
+
+    def columns(self, *names: Column) -> list[NDArray[Any]]:
+        """Several columns, from one opening of the file."""
         with _opened(self.path) as file:
-            return np.asarray(file[column][self.rows.start : self.rows.stop])
+            return [_read_rows(file, name, self.rows) for name in names]
 
     def drivers(self) -> list[str]:
         """The device or policy that chose each row's action."""
         with _opened(self.path) as file:
-            names = file["driver"].attrs["names"].tolist()
-            return [names[number] for number in file["driver"][self.rows.start : self.rows.stop]]
+            names = _group(file)["driver"].attrs["names"].tolist()
+            return [names[number] for number in _read_rows(file, "driver", self.rows)]
 
     def observation(self, row: int) -> Observation:
         """What was seen at one of the rows in use."""
         if not -len(self) <= row < len(self):
             raise WorldsimError(f"Episode {self.id} has {len(self)} rows, so there is no row {row}.")
         with _opened(self.path) as file:
-            return self._observation(file, self.rows[row])
+            return self._observation(file, "", self.rows[row])
 
     def start(self) -> Observation | None:
         """The observation that the world was reset from. None if it started from its seed."""
         if self.origin.start != "observation":
             return None
         with _opened(self.path) as file:
-            return self._observation(file.get("start", file), 0)
+            return self._observation(file, "start/" if "start" in _group(file) else "", 0)
 
     def lead_in(self) -> Vector:
         """The actions that were applied between the reset and the first row."""
         with _opened(self.path) as file:
-            return np.concatenate([file["lead_in"][:], file["action"][: self.rows.start]])
+            trimmed = _read_rows(file, "action", range(self.rows.start))
+            return np.concatenate([_group(file)["lead_in"][:], trimmed])
 
     def pixels(self, camera: str | None = None, start: int = 0, stop: int | None = None) -> Frame:
         """(time, height, width, 3) frames of a camera, by default the first."""
@@ -247,7 +283,7 @@ class Episode:
         if camera is not None and camera not in names:
             raise WorldsimError(f"There is no camera called {camera!r}. Use {', '.join(names)}.")
         with _opened(self.path) as file:
-            return _read_frames(file["pixels"][camera or names[0]], rows)
+            return _read_frames(file, f"pixels/{camera or names[0]}", rows)
 
     def frames(self, camera: str | None = None) -> Iterator[Frame]:
         """The same frames one by one, in bounded memory."""
@@ -256,8 +292,7 @@ class Episode:
         for start in range(0, len(self), block):
             yield from self.pixels(camera, start, start + block)
 
-    def _observation(self, group: Any, row: int) -> Observation:
-        frames = [
-            _read_frames(group["pixels"][name], range(row, row + 1))[0] for name in self.spec.camera_names
-        ]
-        return self.spec.observation(frames, group["state"][row])
+    def _observation(self, file: Any, group: str, row: int) -> Observation:
+        rows = range(row, row + 1)
+        frames = [_read_frames(file, f"{group}pixels/{name}", rows)[0] for name in self.spec.camera_names]
+        return self.spec.observation(frames, _read_rows(file, f"{group}state", rows)[0])

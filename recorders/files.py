@@ -1,11 +1,15 @@
 """Writing files so that they appear whole or not at all, and reading versioned JSON."""
 
+import errno
 import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,8 +20,10 @@ from worldsim.recorders.errors import WorldsimError, one_line
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-LITTER = ".DS_Store", "Thumbs.db", "desktop.ini"  # of file managers
+LITTER = ".ds_store", "thumbs.db", "desktop.ini"  # of file managers
+RETRIES = 40 if os.name == "nt" else 0  # a twentieth of a second apart
 LARGEST_RECORD = 4_000_000  # bytes; the largest spec needs a tenth of it
+BLOCK = 2**16
 
 
 class Record(BaseModel):
@@ -38,8 +44,21 @@ def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        if not is_folder or error.errno not in (errno.EINVAL, errno.ENOTSUP):  # as on network shares
+            raise
     finally:
         os.close(descriptor)
+
+
+def patiently(change: Callable[[], object]) -> None:
+    """Rename or delete. Windows refuses while any reader, such as a virus scanner, has the file open."""
+    for _ in range(RETRIES):
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(0.05)
+    change()
 
 
 def file_lock(path: Path) -> "BaseFileLock":
@@ -60,7 +79,7 @@ def whole_file(path: Path, drafts: Path | None = None) -> Iterator[Path]:
     try:
         yield draft
         sync(draft)
-        draft.replace(path)
+        patiently(partial(draft.replace, path))
         sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
@@ -79,8 +98,8 @@ def write_record(path: Path, record: Record) -> None:
 def read_record(path: Path, kind: type[R], largest: int = LARGEST_RECORD) -> R:
     """Read JSON as `kind`. Where that has a format version, the file's must be the same."""
     try:
-        with path.open("rb") as file:
-            text = file.read(largest + 1)
+        with path.open("rb") as file:  # in blocks, as `read` sets aside all that it is asked for
+            text = b"".join(islice(iter(partial(file.read, BLOCK), b""), largest // BLOCK + 1))
         if len(text) > largest:
             raise ValueError(f"it is over {largest / 1e6:g} MB, far more than a sound one.")
         content = json.loads(text)
@@ -102,10 +121,14 @@ def require_disk(path: Path, needed: int, work: str, remedy: str) -> None:
         raise WorldsimError(f"{work} needs {sizes}. {remedy}")
 
 
+def is_litter(name: str) -> bool:
+    return name.startswith("._") or name.lower() in LITTER
+
+
 def visible_entries(folder: Path) -> list[Path]:
     """A folder's content in name order, less what file managers and killed writers leave behind."""
     names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (sorting paths is slow)
-    return [folder / name for name in sorted(names) if not name.startswith(".") and name not in LITTER]
+    return [folder / name for name in sorted(names) if not name.startswith(".") and not is_litter(name)]
 
 
 def is_vacant(path: Path) -> bool:

@@ -16,7 +16,7 @@ from worldsim.recorders.backlog import Backlog
 from worldsim.recorders.dataset import Dataset, new_id
 from worldsim.recorders.episode import ALARMS, Alarm, Origin, Row, deflate
 from worldsim.recorders.errors import WorldsimError, one_line
-from worldsim.recorders.files import sync
+from worldsim.recorders.files import patiently, sync
 from worldsim.recorders.home import remember
 from worldsim.recorders.journal import Journal
 from worldsim.recorders.spec import Observation, Spec
@@ -140,8 +140,7 @@ class Recorder:
         return take.path.stem
 
     def discard(self) -> None:
-        self._current()
-        self._end().unlink()
+        patiently(self._end().unlink)
 
     def wait(self) -> None:
         """Return once every saved take is an episode."""

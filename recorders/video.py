@@ -1,8 +1,9 @@
 """Frames into MP4 files, and back."""
 
 import os
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from fractions import Fraction
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -73,6 +74,14 @@ def encode(
         container.mux(stream.encode())
 
 
+def rgb_converter() -> Callable[[Any], Frame]:
+    """For one video's decoded pictures. On one thread: sharing a picture out costs more than it saves."""
+    import av
+
+    reformat = partial(av.video.reformatter.VideoReformatter().reformat, format="rgb24", threads=1)
+    return lambda picture: np.asarray(reformat(picture).to_ndarray(), np.uint8)
+
+
 def decode(path: Path, rate: float, count: int, start: float | None = None) -> Iterator[Frame]:
     """The video's `count` frames, or that many from `start` seconds on. A missing one is an error."""
     import av
@@ -89,14 +98,14 @@ def decode(path: Path, rate: float, count: int, start: float | None = None) -> I
             stream.thread_count = 1
             if start and stream.time_base:
                 container.seek(int((start + 0.25 / rate) / stream.time_base), stream=stream)
-            to_rgb = av.video.reformatter.VideoReformatter()
+            to_rgb = rgb_converter()
             for picture in container.decode(stream):
                 index = round((picture.time - (start or 0)) * rate)
                 if index < 0:
                     continue
                 if index != done or picture.is_corrupt:
                     break
-                yield np.asarray(to_rgb.reformat(picture, format="rgb24").to_ndarray(), np.uint8)
+                yield to_rgb(picture)
                 done += 1
                 if done == count:
                     return

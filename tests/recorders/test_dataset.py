@@ -76,7 +76,7 @@ def test_a_damaged_index_is_rebuilt(dataset, damage, monkeypatch):
     before, index = dataset.episodes, dataset.path / "index.jsonl"
     index.write_bytes(damage(index.read_bytes()))
     assert Dataset("d").episodes == Dataset("d").episodes == before
-    monkeypatch.setattr(h5py, "File", None)  # from now on, listing opens no episode
+    monkeypatch.setattr(h5py.h5f, "open", None)  # from now on, listing opens no episode
     assert Dataset("d").episodes == before
 
 
@@ -139,3 +139,11 @@ def test_someone_elses_folder_is_left_alone(tmp_path):
     with pytest.raises(WorldsimError, match="other than a dataset"):
         Recorder(tmp_path, SPEC)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
+
+
+def test_a_history_of_edits_never_outgrows_what_can_be_opened(dataset, monkeypatch):
+    monkeypatch.setattr("worldsim.recorders.dataset.LARGEST_RECORD", 15_000)
+    dataset.edit(dataset[0].id, task="a" * 10_000)
+    with pytest.raises(WorldsimError, match="too long a history"):
+        dataset.edit(dataset[0].id, task="b" * 10_000)
+    assert Dataset("d")[0].task == "a" * 10_000
