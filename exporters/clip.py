@@ -3,12 +3,16 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple, Self
 
 from worldsim.recorders import Episode, Origin, Spec
+from worldsim.recorders.episode import deflate
 from worldsim.recorders.files import storable
 from worldsim.recorders.framing import Reframer
 from worldsim.recorders.spec import Frame, Vector
+
+SMALLER = "Make room, or use --size, --rate or --cameras."  # when the disk cannot hold a reel
 
 
 class Table(NamedTuple):
@@ -31,7 +35,7 @@ class Clip:
     @classmethod
     def of(cls, episode: Episode) -> Self:
         def table() -> Table:
-            return Table(episode.read("state"), episode.read("action"), episode.read("score"))
+            return Table(*episode.columns("state", "action", "score"))
 
         source = episode.origin.source or f"{storable(episode.path.parents[1].name)}/{episode.id}"
         origin = episode.origin.model_copy(update={"source": source})
@@ -56,3 +60,12 @@ class Reel(NamedTuple):
     @property
     def length(self) -> int:
         return sum(clip.length for clip in self.clips)
+
+    def bytes_per_row(self) -> int:
+        """In HDF5: from how well the first frames of a few episodes compress, with a margin."""
+        clips = self.clips[:: -(-len(self.clips) // 3)]
+        pictures = sum(
+            max(len(deflate(frame)) for clip in clips for frame in islice(clip.frames(camera), 3))
+            for camera in self.spec.camera_names
+        )
+        return int(1.2 * (pictures + 4 * len(self.spec.state + self.spec.action) + 100))

@@ -1,10 +1,12 @@
 """Exporting datasets."""
 
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from worldsim.exporters.clip import Reel
@@ -14,15 +16,16 @@ from worldsim.exporters.selection import blend, choose, merge
 from worldsim.exporters.staging import draft_folder, numbered_place, sync_tree
 from worldsim.exporters.target import Target
 from worldsim.exporters.workers import Workers
-from worldsim.recorders import Dataset, WorldsimError
+from worldsim.recorders import Dataset, Spec, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
-from worldsim.recorders.files import LITTER, is_vacant, read_record, sync, write_record
+from worldsim.recorders.files import is_litter, is_vacant, patiently, read_record, sync, write_record
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.home import DATASET_FILE, home, recall, typed_path
 from worldsim.recorders.video import CODECS
 
 DatasetLike = str | Path | Dataset
 SECONDS_PER_FILE = 500  # some of LeRobot's readers hold times within a video as float32
+LONGEST_NAME = 50  # letters, of up to 4 bytes each: a file's name may have 255
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,8 @@ def export_dataset(
     if not any(pools.values()):
         raise WorldsimError("None of the episodes is labelled a success, so there is nothing to export.")
     reel = merge(blend(pools, mix, total, seed), framing or Framing())
-    name = "+".join(dataset.path.name for dataset in opened)[:100]
+    _require_distinct_cameras(reel.spec)
+    name = "+".join(dataset.path.resolve().name for dataset in opened)[:LONGEST_NAME]
     if output is None:
         wanted = home() / "exports" / f"{name}-{format}"
     else:
@@ -110,6 +114,18 @@ def _open(datasets: DatasetLike | Sequence[DatasetLike] | None) -> list[Dataset]
     return opened
 
 
+def _require_distinct_cameras(spec: Spec) -> None:
+    """Cameras name folders, and an export may be written or unpacked on any system."""
+    seen: dict[str, str] = {}
+    for name in spec.camera_names:
+        folded = unicodedata.normalize("NFC", name).casefold().rstrip(".")
+        if (other := seen.setdefault(folded, name)) != name:
+            raise WorldsimError(
+                f"Cameras {other} and {name} would share a folder on macOS or Windows. "
+                "Rename one with --cameras NEW=OLD."
+            )
+
+
 def _require_room(path: Path, overwrite: bool) -> None:
     """Only an earlier export may be replaced, and only if nothing was put into it since."""
     if holder := next((folder for folder in path.parents if (folder / DATASET_FILE).is_file()), None):
@@ -134,7 +150,7 @@ def _require_room(path: Path, overwrite: bool) -> None:
 
 def _inventory(folder: Path) -> set[str]:
     """All that someone may miss, at any depth, and hidden things such as .git too."""
-    return {entry.relative_to(folder).as_posix() for entry in folder.rglob("*") if entry.name not in LITTER}
+    return {entry.relative_to(folder).as_posix() for entry in folder.rglob("*") if not is_litter(entry.name)}
 
 
 def _write_manifest(reel: Reel, folder: Path) -> None:
@@ -146,8 +162,8 @@ def _publish(new: Path, path: Path) -> None:
     old = new.with_name("old")  # deleted with the draft
     try:
         if path.exists():
-            path.rename(old)
-        new.rename(path)
+            patiently(partial(path.rename, old))
+        patiently(partial(new.rename, path))
     except BaseException:
         if old.exists() and not path.exists():
             old.rename(path)

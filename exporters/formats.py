@@ -6,7 +6,9 @@ Each is described from its source and imported only when it is used, as most bri
 import ast
 import pkgutil
 import re
-from importlib import import_module, resources
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
@@ -25,16 +27,18 @@ class Format(NamedTuple):
 
 
 def formats_in(folder: ModuleType) -> list[Format]:
-    modules = (found.name for found in pkgutil.iter_modules(folder.__path__) if not found.ispkg)
-    return [_described(folder, module) for module in modules if not module.startswith("_")]
+    modules = pkgutil.iter_modules(folder.__path__, f"{folder.__name__}.")
+    return [_described(module.name) for module in modules if "._" not in module.name]
 
 
-def _described(folder: ModuleType, module: str) -> Format:
-    source = ast.parse((resources.files(folder) / f"{module}.py").read_bytes())
-    name = re.sub(r"(?<=\d)_(?=\d)", ".", module).replace("_", "-")
+def _described(module: str) -> Format:
+    found = find_spec(module)
+    assert found and found.origin
+    source = ast.parse(Path(found.origin).read_bytes(), found.origin)
+    name = re.sub(r"(?<=\d)_(?=\d)", ".", module.rpartition(".")[2]).replace("_", "-")
     title, _, use = (ast.get_docstring(source) or name).splitlines()[0].removesuffix(".").partition(". ")
     constants = [ast.unparse(line) for line in source.body if isinstance(line, ast.Assign)]
-    return Format(name, title, use, "HOLDS_VIDEO = True" in constants, f"{folder.__name__}.{module}")
+    return Format(name, title, use, "HOLDS_VIDEO = True" in constants, module)
 
 
 FORMATS = {found.name: found for found in sorted(formats_in(writers), key=lambda f: not f.holds_video)}

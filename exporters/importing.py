@@ -5,24 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from pydantic import ValidationError
 
 from worldsim.exporters import hub, readers
-from worldsim.exporters.clip import Clip, Reel, Table
+from worldsim.exporters.clip import SMALLER, Clip, Reel, Table
 from worldsim.exporters.formats import formats_in
 from worldsim.exporters.reading import reading
-from worldsim.exporters.staging import draft_folder
+from worldsim.exporters.staging import draft_folder, sync_tree
 from worldsim.exporters.workers import Workers
 from worldsim.recorders import Camera, Dataset, Episode, Spec, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
 from worldsim.recorders.dataset import new_id
 from worldsim.recorders.episode import Row, Summary, deflate, write_episode
 from worldsim.recorders.errors import one_line
-from worldsim.recorders.files import is_vacant, require_disk, sync
+from worldsim.recorders.files import is_vacant, patiently, require_disk, storable, sync
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.home import DATASET_FILE, dataset_path, typed_path
 from worldsim.recorders.hub import is_hub_name
@@ -84,7 +83,7 @@ def import_dataset(
         existing.require_spec(reel.spec)
         reel = _without_known(reel, existing)
     reel = _bounded(reel)
-    require_disk(path, _estimated_bytes(reel), "The import", "Make room, or use --size, --rate or --cameras.")
+    require_disk(path, reel.length * reel.bytes_per_row(), "The import", SMALLER)
     _write(reel, path, progress)
     return Import(path, reel.spec, len(reel.clips), reel.length, reel.notes)
 
@@ -107,12 +106,14 @@ def _read(source: str, dataset: Path, fps: float | None) -> Reel:
         reel: Reel = reader.load().read(path, fps)
     if not reel.clips:
         raise WorldsimError(f"{source} holds no episodes.")
-    clips = [replace(clip, frames=partial(_checked_frames, clip, reel.spec.cameras)) for clip in reel.clips]
-    if from_hub:  # not the cache's name for it
-        sources = ((clip.origin.source or "").replace(path.name, source) for clip in clips)
-        origins = (c.origin.model_copy(update={"source": s}) for c, s in zip(clips, sources, strict=True))
-        clips = [replace(clip, origin=origin) for clip, origin in zip(clips, origins, strict=True)]
-    return reel._replace(clips=clips)
+
+    def adopted(clip: Clip) -> Clip:
+        name = clip.origin.source or path.name
+        name = name.replace(path.name, source) if from_hub else name  # not the cache's name for it
+        origin = clip.origin.model_copy(update={"source": storable(name)})
+        return replace(clip, origin=origin, frames=partial(_checked_frames, clip, reel.spec.cameras))
+
+    return reel._replace(clips=list(map(adopted, reel.clips)))
 
 
 def _checked_frames(clip: Clip, cameras: Sequence[Camera], name: str) -> Iterator[Frame]:
@@ -204,20 +205,11 @@ def _bounded(reel: Reel) -> Reel:
     return reel._replace(spec=reel.spec.model_copy(update=update))
 
 
-def _estimated_bytes(reel: Reel) -> int:
-    """From how well the first frames of a few episodes compress, with a margin."""
-    clips = reel.clips[:: -(-len(reel.clips) // 3)]
-    per_row = sum(
-        max(len(deflate(frame)) for clip in clips for frame in islice(clip.frames(camera), 3))
-        for camera in reel.spec.camera_names
-    )
-    return int(1.2 * reel.length * (per_row + 4 * len(reel.spec.state + reel.spec.action) + 100))
-
-
 def _write(reel: Reel, path: Path, progress: Progress) -> None:
     spec, workers = reel.spec, Workers("Importing", reel.length, progress)
-    ids = [new_id() for _ in reel.clips]
-    with draft_folder(path.resolve()) as draft:
+    ids, no_lead_in = [new_id() for _ in reel.clips], np.empty((0, len(spec.action)), np.float32)
+    # Inside a folder that exists, as it may be a drive of its own, or its parent read-only.
+    with draft_folder(path / DATASET_FILE if path.exists() else path.resolve()) as draft:
         staged = Dataset.create(draft / "dataset", spec).path
         (staged / "episodes").mkdir(exist_ok=True)
 
@@ -226,11 +218,7 @@ def _write(reel: Reel, path: Path, progress: Progress) -> None:
             pictures = zip(*(map(deflate, clip.frames(name)) for name in spec.camera_names), strict=True)
             rows = (Row(*row) for row in zip(pictures, *clip.table(), strict=True))
             summary = Summary(length=clip.length, task=clip.task, success=clip.success, origin=clip.origin)
-            summary = write_episode(
-                file, spec, summary, workers.counted(rows), np.empty((0, len(spec.action)), "f")
-            )
-            sync(file)
-            return summary
+            return write_episode(file, spec, summary, workers.counted(rows), no_lead_in)
 
         summaries = dict(zip(ids, workers.map(write_one, range(len(ids))), strict=True))
         _publish(staged, path.resolve(), spec)
@@ -238,16 +226,16 @@ def _write(reel: Reel, path: Path, progress: Progress) -> None:
 
 
 def _publish(staged: Path, path: Path, spec: Spec) -> None:
-    sync(staged / "episodes")
+    sync_tree(staged / "episodes")
     if not path.exists():
-        staged.rename(path)
+        patiently(partial(staged.rename, path))
         sync(path.parent)
         return
     folder, files = Dataset.create(path, spec).path / "episodes", sorted((staged / "episodes").iterdir())
     folder.mkdir(exist_ok=True)
     try:
         for file in files:
-            file.rename(folder / file.name)
+            patiently(partial(file.rename, folder / file.name))
     except BaseException:
         for file in files:
             (folder / file.name).unlink(missing_ok=True)

@@ -6,22 +6,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from worldsim.exporters.clip import Reel, Table
 from worldsim.exporters.manifest import LARGEST_MANIFEST, MANIFEST_FILE, Manifest
 from worldsim.recorders import Camera, Dimension, Spec, WorldsimError
 from worldsim.recorders.errors import one_line
 from worldsim.recorders.files import read_record
-from worldsim.recorders.spec import Frame, Vector
+from worldsim.recorders.spec import Vector
 
 UNKNOWN_ROBOT = "unknown"
 PLACEHOLDER = re.compile(r"(state|action|motor)_\d+")  # for a nameless dimension: ours, and LeRobot's
 ON_PURPOSE = f"If you changed them on purpose, delete {MANIFEST_FILE}."
-BLOCK_BYTES = 2**22  # of frames that are read at once
 
 
 @contextmanager
@@ -34,6 +33,11 @@ def reading(what: object) -> Iterator[None]:
     except Exception as error:
         cause = f"it lacks {error}" if type(error) is KeyError else one_line(error)
         raise WorldsimError(f"Cannot read {what}: {cause[:300]}") from error
+
+
+def by_number(name: str) -> list[str]:
+    """A key that sorts names with 2 before 10."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
 
 
 def camera_keys(keys: Iterable[str], prefix: str = "") -> dict[str, str]:
@@ -114,23 +118,6 @@ def picture_size(shape: Sequence[int]) -> tuple[int, int] | None:
     if len(shape) != 3 or 3 not in (shape[0], shape[2]):
         return None
     return (shape[0], shape[1]) if shape[2] == 3 else (shape[1], shape[2])
-
-
-def array_frames(array: Any, rows: range, what: object) -> Iterator[Frame]:
-    """The frames of an HDF5 or zarr array, a few whole chunks at a time. Floats run to 1 or to 255."""
-    chunk = array.chunks[0] if array.chunks else 1
-    block = chunk * max(BLOCK_BYTES // (chunk * int(np.prod(array.shape[1:])) * array.dtype.itemsize), 1)
-    scale = None
-    for edge in range(rows.start - rows.start % block, rows.stop, block):
-        frames: NDArray[Any] = array[max(edge, rows.start) : min(edge + block, rows.stop)]
-        if frames.dtype != np.uint8:
-            if scale is None and (brightest := frames.max()):  # black says nothing of the scale
-                scale = 255 if frames.dtype.kind == "f" and brightest <= 1 else 1
-            frames = np.rint(frames * scale if scale == 255 else frames)
-            if not 0 <= frames.min() <= frames.max() <= 255:
-                raise WorldsimError(f"{what} has pixels that are not all within 0–1 or within 0–255.")
-        frames = frames.astype(np.uint8, copy=False)
-        yield from frames if frames.shape[3] == 3 else np.moveaxis(frames, 1, 3)
 
 
 def own_manifest(folder: Path | zipfile.Path) -> Manifest | None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from worldsim.exporters.clip import Clip, Reel
 from worldsim.exporters.reading import PLACEHOLDER, UNKNOWN_ROBOT
 from worldsim.recorders import Dataset, Dimension, Episode, Spec, WorldsimError
+from worldsim.recorders.episode import read_summary
 from worldsim.recorders.framing import Framing, Reframer, robot_settings
 from worldsim.recorders.selection import select_episodes
 
@@ -19,6 +20,7 @@ def choose(dataset: Dataset, only_successful: bool, numbers: str | Sequence[int]
     if not chosen:
         why = " All are removed, or not yet kept." if dataset.all_episodes else ""
         raise WorldsimError(f"Dataset {dataset.path} has no episodes to export.{why}")
+    read_summary(chosen[0].path, dataset.spec)  # refuses a dataset.json that no longer fits the episodes
     if numbers is not None:
         named = select_episodes(dataset, numbers if isinstance(numbers, str) else ",".join(map(str, numbers)))
         chosen = [episode for episode in named.values() if not episode.removed and not episode.held]

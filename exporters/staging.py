@@ -3,30 +3,37 @@
 import secrets
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from worldsim.recorders import WorldsimError
 from worldsim.recorders.files import sync
 
 PREFIX = ".worldsim-draft-"
+SYNCS_AT_ONCE = 16
 
 
 @contextmanager
 def draft_folder(beside: Path) -> Iterator[Path]:
     """An empty hidden folder next to `beside`. Whatever is still in it at the end is deleted."""
     made = [folder for folder in beside.parents if not folder.exists()]
-    beside.parent.mkdir(parents=True, exist_ok=True)
-    _sweep(beside.parent)
     draft = beside.with_name(PREFIX + secrets.token_hex(4))
     lock = FileLock(draft.with_name(f"{draft.name}.lock"))
     try:
-        with lock:
+        try:
+            beside.parent.mkdir(parents=True, exist_ok=True)
+            _sweep(beside.parent)
+            lock.acquire()
             draft.mkdir()
-            yield draft
+        except OSError as error:
+            raise WorldsimError(f"Cannot write into {beside.parent}: {error.strerror}.") from error
+        yield draft
     finally:
+        lock.release()
         _delete(draft, lock)
         with suppress(OSError):  # not empty: the work was done
             for folder in made:
@@ -46,17 +53,21 @@ def numbered_place(stem: Path) -> Iterator[Path]:
         except Timeout:
             continue
         try:
-            yield path
+            if not path.exists():  # its last holder may have just filled it
+                yield path
+                return
         finally:
             lock.release()
             with suppress(OSError):
                 Path(lock.lock_file).unlink()
-        return
 
 
 def sync_tree(folder: Path) -> None:
-    for path in [*folder.rglob("*"), folder]:
-        sync(path)
+    """Many at once, so that the file system can put them onto the disk together."""
+    paths = [*folder.rglob("*"), folder]
+    with ThreadPoolExecutor(SYNCS_AT_ONCE) as pool:
+        for start in range(0, len(paths), 1000):  # Ctrl-C waits for all that the pool was given
+            list(pool.map(sync, paths[start : start + 1000]))
 
 
 def _delete(draft: Path, lock: FileLock) -> None:

@@ -14,6 +14,7 @@ from worldsim.recorders.spec import Frame
 Stats: TypeAlias = dict[str, list[Any]]
 Histogram: TypeAlias = NDArray[np.int64]  # (channel, level)
 QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
+CAMERA_STATS = "min", "max", "mean", "std", *QUANTILES
 SAMPLED_FRAMES = 32  # of each episode
 SAMPLED_PIXELS = 2048  # of each of those frames
 
@@ -41,17 +42,18 @@ def sampled(frames: Iterable[Frame], length: int, histogram: Histogram) -> Itera
         yield frame
 
 
-def camera_stats(histogram: Histogram, length: int) -> Stats:
+def camera_levels(histogram: Histogram) -> NDArray[np.float64]:
+    """(statistic, channel), from 0 to 1, in the order of CAMERA_STATS."""
     levels, shares = np.arange(256) / 255, histogram / histogram.sum(1, keepdims=True)
     mean, seen, running = shares @ levels, histogram > 0, shares.cumsum(1)
-    stats = {
-        "min": levels[seen.argmax(1)],
-        "max": levels[255 - seen[:, ::-1].argmax(1)],
-        "mean": mean,
-        "std": np.sqrt((shares * (levels - mean[:, None]) ** 2).sum(1)),
-        **{name: levels[(running >= share).argmax(1)] for name, share in QUANTILES.items()},
-    }
-    return {name: value.reshape(3, 1, 1).tolist() for name, value in stats.items()} | {"count": [length]}
+    least, most = levels[seen.argmax(1)], levels[255 - seen[:, ::-1].argmax(1)]
+    deviation = np.sqrt((shares * (levels - mean[:, None]) ** 2).sum(1))
+    quantiles = (levels[(running >= share).argmax(1)] for share in QUANTILES.values())
+    return np.array([least, most, mean, deviation, *quantiles])
+
+
+def camera_stats(levels: NDArray[np.float64], length: int) -> Stats:
+    return dict(zip(CAMERA_STATS, levels[..., None, None].tolist(), strict=True)) | {"count": [length]}
 
 
 class Spools:

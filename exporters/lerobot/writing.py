@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, product
+from threading import Lock
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,7 +10,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from worldsim.exporters.clip import Reel
-from worldsim.exporters.lerobot.stats import Histogram, Stats, camera_stats, sampled
+from worldsim.exporters.lerobot.stats import (
+    CAMERA_STATS,
+    Histogram,
+    Stats,
+    camera_levels,
+    camera_stats,
+    sampled,
+)
 from worldsim.exporters.target import Target
 from worldsim.exporters.workers import CORES
 from worldsim.recorders import WorldsimError
@@ -81,7 +89,9 @@ class Videos:
     def __init__(self, reel: Reel, target: Target) -> None:
         self._reel, self._target = reel, target
         cameras = reel.spec.camera_names
-        self._histograms = {name: np.zeros((len(reel.clips), 3, 256), np.int64) for name in cameras}
+        self._totals: dict[str, Histogram] = {name: np.zeros((3, 256), np.int64) for name in cameras}
+        self._adding = Lock()
+        self._levels = {name: np.empty((len(reel.clips), len(CAMERA_STATS), 3)) for name in cameras}
 
     def write(self, groups: Sequence[range], name: Callable[[str, int], str]) -> None:
         """`name` gives the file for a feature's key and a group's number."""
@@ -101,15 +111,19 @@ class Videos:
         """Of one episode, or of all."""
         length = self._reel.length if episode is None else self._reel.clips[episode].length
         return {
-            IMAGES + camera: camera_stats(counts.sum(0) if episode is None else counts[episode], length)
-            for camera, counts in self._histograms.items()
+            IMAGES + camera: camera_stats(
+                camera_levels(total) if episode is None else self._levels[camera][episode], length
+            )
+            for camera, total in self._totals.items()
         }
 
     def _frames(self, group: range, camera: str) -> Iterator[Frame]:
         for number in group:
-            clip = self._reel.clips[number]
-            histogram: Histogram = self._histograms[camera][number]
+            clip, histogram = self._reel.clips[number], np.zeros((3, 256), np.int64)
             yield from sampled(clip.frames(camera), clip.length, histogram)
+            self._levels[camera][number] = camera_levels(histogram)
+            with self._adding:
+                self._totals[camera] += histogram
 
 
 def info(reel: Reel, target: Target, version: str, depth_key: str) -> dict[str, Any]:

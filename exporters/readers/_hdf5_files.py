@@ -1,7 +1,6 @@
 """Reading folders of `episode_<n>.hdf5` files, as ACT and the Interactive World Simulator write them."""
 
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -12,7 +11,8 @@ import h5py
 import numpy as np
 
 from worldsim.exporters.clip import Clip, Reel, Table
-from worldsim.exporters.reading import array_frames, camera_keys, picture_size, reading, require_lengths
+from worldsim.exporters.readers._frame_arrays import FrameArray
+from worldsim.exporters.reading import by_number, camera_keys, picture_size, reading, require_lengths
 from worldsim.recorders import Origin, WorldsimError
 from worldsim.recorders.files import visible_entries
 from worldsim.recorders.spec import Frame
@@ -25,11 +25,11 @@ def episode_files(path: Path) -> list[Path]:
     if path.is_file():
         return [path] if path.suffix.lower() in SUFFIXES else []
 
-    def by_number(file: Path) -> list[str]:
-        return [part.zfill(20) for part in re.split(r"(\d+)", file.stem)]
+    def in_order(files: list[Path]) -> list[Path]:
+        return sorted(files, key=lambda file: by_number(file.stem))
 
     folders = (visible_entries(folder) for folder in (path, path / "train", path / "val"))
-    return [f for files in folders for f in sorted(files, key=by_number) if f.suffix.lower() in SUFFIXES]
+    return [f for files in folders for f in in_order(files) if f.suffix.lower() in SUFFIXES]
 
 
 @contextmanager
@@ -110,7 +110,7 @@ def _frames(path: Path, keys: dict[str, str], length: int, camera: str) -> Itera
         if array.ndim == 2:
             yield from (_decode_jpeg(array, row) for row in range(length))
         else:
-            yield from array_frames(array, range(length), f"{array.name} of {path}")
+            yield from FrameArray(array, f"{array.name} of {path}").frames(range(length))
 
 
 def _decode_jpeg(array: Any, row: int) -> Frame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ class Footage(NamedTuple):
 
 def posed_reel(footage: Sequence[Footage], rate: float, notes: Sequence[str] = ()) -> Reel:
     paths = [_poses(clip) for clip in footage]
-    lenses = np.array([[value for _, value in optics.lens] for clip in footage for optics in clip.optics])
+    lenses = np.concatenate([[[*vars(each.lens).values()] for each in clip.optics] for clip in footage])
     # Near the narrowest, so that nearly every frame fills the picture.
     (fx, fy), (cx, cy) = np.quantile(lenses[:, :2], 0.9, axis=0), np.median(lenses[:, 2:], axis=0)
     height, width = footage[0].size
@@ -45,7 +46,7 @@ def posed_reel(footage: Sequence[Footage], rate: float, notes: Sequence[str] = (
     if 0 < FARTHEST * stride < np.abs(middle).max():
         paths = [path - np.pad(middle, (0, 4)) for path in paths]
         notes = [*notes, f"Moved the origin to {middle.tolist()}, to keep the poses precise."]
-    if not all(_is_plain(optics, camera) for clip in footage for optics in clip.optics):
+    if not all(_is_plain(optics, camera) for clip in footage for optics, _ in groupby(clip.optics)):
         notes = [*notes, "Resampled the pictures to one lens without distortion."]
     spec = Spec(
         robot_type="camera",

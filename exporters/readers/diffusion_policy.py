@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from worldsim.exporters.clip import Clip, Reel, Table
+from worldsim.exporters.readers._frame_arrays import FrameArray
 from worldsim.exporters.reading import (
-    array_frames,
     camera_keys,
     new_spec,
     own_manifest,
@@ -59,10 +59,11 @@ def read(path: Path, fps: float | None) -> Reel:
     def table(rows: range) -> Table:
         return Table(*(column[rows.start : rows.stop] for column in whole))
 
+    arrays = {camera: FrameArray(data[key], f"data/{key} of {path}") for camera, key in keys.items()}
+
     def frames(rows: range, camera: str) -> Iterator[Frame]:
-        key = f"data/{keys[camera]}"
-        with buffer.reading(key):
-            yield from array_frames(data[keys[camera]], rows, f"{key} of {path}")
+        with buffer.reading(f"data/{keys[camera]}"):
+            yield from arrays[camera].frames(rows)
 
     def clip(number: int, rows: range) -> Clip:
         origin = Origin(source=f"{path.name}#{number}")

@@ -4,6 +4,7 @@ Versions 2 and 3, with their cameras as videos or as pictures in the tables.
 """
 
 import json
+import math
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import islice, pairwise
@@ -12,12 +13,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from worldsim.exporters.clip import Clip, Reel, Table
+from worldsim.exporters.lerobot.parquet import open_parquet
 from worldsim.exporters.lerobot.writing import ACTION, COUNTERS, SCORE, STATE
-from worldsim.exporters.readers._lerobot_layout import Place, find_episodes
+from worldsim.exporters.readers._lerobot_layout import Feature, Info, Place, find_episodes
 from worldsim.exporters.reading import (
     camera_keys,
     new_spec,
@@ -43,14 +44,14 @@ def recognises(path: Path) -> bool:
 
 def read(root: Path, fps: float | None) -> Reel:
     with reading(root / INFO):
-        info = json.loads((root / INFO).read_bytes())
+        info = Info.model_validate(json.loads((root / INFO).read_bytes()))
     return restored(_Reader(root, info, fps).reel(), own_manifest(root), root)
 
 
 class _Reader:
-    def __init__(self, root: Path, info: dict[str, Any], fps: float | None) -> None:
-        self._root, self._info, self._features = root, info, info["features"]
-        self._rate = rate_of(root, fps, float(info["fps"]))
+    def __init__(self, root: Path, info: Info, fps: float | None) -> None:
+        self._root, self._info, self._features = root, info, info.features
+        self._rate = rate_of(root, fps, info.fps)
         colour = [key for key, feature in self._features.items() if _is_colour(feature)]
         self._cameras = camera_keys(colour, r"observation\.images\.|observation\.")
         self._state, self._action = self._keys(STATE, "state"), self._keys(ACTION, "actions")
@@ -62,10 +63,10 @@ class _Reader:
 
     def reel(self) -> Reel:
         features = self._features
-        sizes = {name: picture_size(features[key]["shape"]) or () for name, key in self._cameras.items()}
+        sizes = {name: picture_size(features[key].shape) or () for name, key in self._cameras.items()}
         state, action = self._names(self._state), self._names(self._action)
-        spec = new_spec(self._root, self._rate, sizes, state, action, self._info.get("robot_type"))
-        videos = [key for key in self._cameras.values() if features[key]["dtype"] == "video"]
+        spec = new_spec(self._root, self._rate, sizes, state, action, self._info.robot_type)
+        videos = [key for key in self._cameras.values() if features[key].dtype == "video"]
         clips = [self._clip(place) for place in find_episodes(self._root, self._info, videos)]
         others = sorted(features.keys() - {*self._cameras.values(), *self._numbers, *COUNTERS, "next.done"})
         return Reel(spec, clips, (f"Left out: {', '.join(others)}.",) if others else ())
@@ -78,7 +79,7 @@ class _Reader:
     def _names(self, keys: list[str]) -> list[str] | int:
         names, size = [], 0
         for key in keys:
-            given, width = self._features[key].get("names") or [], int(np.prod(self._features[key]["shape"]))
+            given, width = self._features[key].names or [], math.prod(self._features[key].shape)
             if isinstance(given, dict):  # {"motors": [...]}, or {"name": index}
                 given = [value if isinstance(value, list) else name for name, value in given.items()]
             given = [name for part in given for name in (part if isinstance(part, list) else [part])]
@@ -88,7 +89,7 @@ class _Reader:
 
     def _load_numbers(self, path: Path) -> tuple[dict[int, range], Any]:
         """The rows of each episode in a file, and its table."""
-        with reading(path), pq.ParquetFile(path) as file:
+        with open_parquet(path) as file:
             table = file.read([*self._numbers, "episode_index"])
             numbers = table["episode_index"].to_numpy()
         edges = [*np.flatnonzero(np.diff(numbers, prepend=-1)).tolist(), len(numbers)]
@@ -112,7 +113,7 @@ class _Reader:
             values = self._load(place.data)[1][key].slice(rows.start, len(rows)).combine_chunks()
             while pa.types.is_nested(values.type) and not values.null_count:
                 values = values.flatten()
-            if values.null_count or len(values) != len(rows) * np.prod(self._features[key]["shape"]):
+            if values.null_count or len(values) != len(rows) * math.prod(self._features[key].shape):
                 raise ValueError(f"{key} of episode {place.number} has gaps, or not the shape in {INFO}.")
             return np.asarray(values.to_numpy(zero_copy_only=False))
 
@@ -131,16 +132,16 @@ class _Reader:
         return _pictures(place.data, key, rows)
 
 
-def _is_colour(feature: dict[str, Any]) -> bool:
-    details = feature.get("info") or feature.get("video_info") or {}
+def _is_colour(feature: Feature) -> bool:
+    details = feature.info or {}
     is_depth = details.get("is_depth_map") or details.get("video.is_depth_map")
-    return feature["dtype"] in ("video", "image") and bool(picture_size(feature["shape"])) and not is_depth
+    return feature.dtype in ("video", "image") and bool(picture_size(feature.shape)) and not is_depth
 
 
 def _pictures(path: Path, key: str, rows: range) -> Iterator[Frame]:
     import cv2
 
-    with reading(path), pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+    with open_parquet(path, buffer_size=2**20, pre_buffer=False) as file:
         edges = np.cumsum([0, *(file.metadata.row_group(i).num_rows for i in range(file.num_row_groups))])
         first = int(np.searchsorted(edges, rows.start, "right")) - 1
         batches = file.iter_batches(8, range(first, file.num_row_groups), [key], use_threads=False)

@@ -15,9 +15,8 @@ import numpy as np
 
 from worldsim.exporters.clip import Reel
 from worldsim.exporters.readers._posed import Footage, Optics, posed_reel
-from worldsim.exporters.reading import rate_of, reading
+from worldsim.exporters.reading import by_number, rate_of, reading
 from worldsim.recorders import WorldsimError
-from worldsim.recorders.files import storable
 from worldsim.recorders.spec import Frame, Lens
 
 FILE, LARGEST = "transforms.json", 200_000_000  # bytes; 100,000 frames need half of it
@@ -39,7 +38,7 @@ def read(path: Path, fps: float | None) -> Reel:
     with reading(file):
         shared = json.loads(file.read_bytes())
         # COLMAP lists frames in the order in which it placed them.
-        listed = sorted(shared.pop("frames"), key=lambda frame: _in_order(frame["file_path"]))
+        listed = sorted(shared.pop("frames"), key=lambda frame: by_number(frame["file_path"]))
         if not listed:
             raise WorldsimError(f"{file} lists no frames.")
         pictures = [_picture_path(file.parent, frame["file_path"]) for frame in listed]
@@ -48,13 +47,9 @@ def read(path: Path, fps: float | None) -> Reel:
         optics = [
             _optics(file, {"w": width, "h": height} | shared | frame, width / height) for frame in listed
         ]
-    source = storable(f"{file.parent.name}/{file.name}")
+    source = f"{file.parent.name}/{file.name}"
     footage = Footage(source, cameras, optics, (height, width), partial(_frames, pictures))
     return posed_reel([footage], rate_of(file, fps))
-
-
-def _in_order(name: str) -> list[str]:
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
 
 
 def _picture_path(folder: Path, name: str) -> Path:

@@ -2,19 +2,20 @@
 
 import json
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
 from worldsim.exporters.clip import Reel
 from worldsim.exporters.readers._posed import Footage, Optics, posed_reel
-from worldsim.exporters.reading import rate_of, reading
+from worldsim.exporters.reading import by_number, rate_of, reading
 from worldsim.recorders import WorldsimError
-from worldsim.recorders.files import storable, visible_entries
+from worldsim.recorders.files import visible_entries
 from worldsim.recorders.poses import Numbers
 from worldsim.recorders.spec import Frame, Lens
+from worldsim.recorders.video import rgb_converter
 
 VIDEOS = ".mp4", ".mov", ".m4v"
 PUBLISHED = np.array([1920, 1080])  # the picture that WorldCam's own intrinsics are for, whatever the video's
@@ -32,7 +33,8 @@ def read(path: Path, fps: float | None) -> Reel:
     if not whole:
         name = videos[0].stem
         raise WorldsimError(f"{videos[0]} needs {name}_poses.npy and {name}_intrinsics.npy beside it.")
-    skipped = [f"Skipped {v.name}: it lacks its poses or its intrinsics." for v in videos if v not in whole]
+    lacking = sorted(set(videos) - set(whole))
+    skipped = [f"Skipped {video.name}: it lacks its poses or its intrinsics." for video in lacking]
     captions = _captions(whole[0].with_name(CAPTIONS))
     clips, rates, notes = zip(
         *(_footage(video, captions.get(video.name, "")) for video in whole), strict=True
@@ -43,7 +45,8 @@ def read(path: Path, fps: float | None) -> Reel:
 
 
 def _videos(path: Path) -> list[Path]:
-    return [file for file in (visible_entries(path) or [path]) if file.suffix.lower() in VIDEOS]
+    videos = (file for file in (visible_entries(path) or [path]) if file.suffix.lower() in VIDEOS)
+    return sorted(videos, key=lambda video: by_number(video.stem))
 
 
 def _beside(video: Path, kind: str) -> Path | None:
@@ -58,9 +61,10 @@ def _array(video: Path, kind: str) -> Numbers:
 
 
 def _captions(path: Path) -> dict[str, str]:
+    """By the video's name. Windows paths know both separators."""
     with reading(path):
         entries = json.loads(path.read_bytes()) if path.is_file() else []
-        return {entry["media_path"]: str(entry["caption"]) for entry in entries}
+        return {PureWindowsPath(entry["media_path"]).name: str(entry["caption"] or "") for entry in entries}
 
 
 def _footage(video: Path, task: str) -> tuple[Footage, float, str]:
@@ -82,12 +86,17 @@ def _footage(video: Path, task: str) -> tuple[Footage, float, str]:
     if intrinsics.shape not in ((4,), (1, 4), (len(cameras), 4)):
         raise WorldsimError(f"The intrinsics of {video} must be fx, fy, cx and cy, once or for each pose.")
     shares = np.broadcast_to(_shares(video, intrinsics.reshape(-1, 4), size)[:count], (count, 4))
-    optics = [Optics(Lens(fx=fx, fy=fy, cx=cx, cy=cy)) for fx, fy, cx, cy in shares.tolist()]
+    optics = [_pinhole(*lens) for lens in shares.tolist()]
     return (
-        Footage(storable(video.name), cameras[:count], optics, size, partial(_frames, video, count), task),
+        Footage(video.name, cameras[:count], optics, size, partial(_frames, video, count), task),
         rate,
         note,
     )
+
+
+@lru_cache(1)  # frame after frame has the same
+def _pinhole(fx: float, fy: float, cx: float, cy: float) -> Optics:
+    return Optics(Lens(fx=fx, fy=fy, cx=cx, cy=cy))
 
 
 def _outward(cameras: Numbers, frames: int) -> int:
@@ -118,9 +127,9 @@ def _frames(video: Path, count: int) -> Iterator[Frame]:
 
     with reading(video), av.open(str(video), format="mp4") as container:
         container.streams.video[0].codec_context.options = {"err_detect": "explode"}
-        done = 0
+        done, to_rgb = 0, rgb_converter()
         for picture in islice(container.decode(video=0), count):
             done += 1
-            yield np.asarray(picture.to_ndarray(format="rgb24"), np.uint8)
+            yield to_rgb(picture)
     if done < count:
         raise WorldsimError(f"Video {video} is truncated: it has {done} of its {count} frames.")

@@ -5,23 +5,33 @@ from pathlib import Path
 
 import numpy as np
 
-from worldsim.exporters.clip import Clip, Reel
+from worldsim.exporters.clip import SMALLER, Clip, Reel
 from worldsim.exporters.manifest import Manifest
 from worldsim.exporters.target import Target
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.episode import deflate
+from worldsim.recorders.files import require_disk
 from worldsim.recorders.hdf5 import new_hdf5
 
 IMAGES, STATE = "observations/images", "observations/qpos"
 STOCK_DIMENSIONS = 14
 STOCK_CHUNK = 100
+MOST_GROWTH = 10  # through padding
 
 
 def write(reel: Reel, target: Target) -> list[str]:
     if len({camera.shape for camera in reel.spec.cameras}) > 1:
         cameras = ", ".join(map(str, reel.spec.cameras))
         raise WorldsimError(f"ACT needs cameras of one size, not {cameras}. Add --size WIDTHxHEIGHT.")
-    length = max(clip.length for clip in reel.clips)
+    longest = max(reel.clips, key=lambda clip: clip.length)
+    length, rows = longest.length, longest.length * len(reel.clips)
+    if rows > MOST_GROWTH * reel.length:
+        raise WorldsimError(
+            f"ACT needs equal lengths, and padding all to the {length} steps of {longest.origin.source} "
+            f"would make the export over {MOST_GROWTH} times as long. "
+            "Trim it, or leave it out with --episodes."
+        )
+    require_disk(target.final.parent, rows * reel.bytes_per_row(), "The export", SMALLER)
 
     def write_one(number: int) -> None:
         _write_episode(target.file(f"episode_{number}.hdf5"), reel, reel.clips[number], length, target)

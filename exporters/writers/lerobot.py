@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from worldsim.exporters.clip import Reel
 from worldsim.exporters.lerobot import writing
 from worldsim.exporters.lerobot.card import write_card
+from worldsim.exporters.lerobot.parquet import write_parquet
 from worldsim.exporters.lerobot.stats import Spools, vector_stats
 from worldsim.exporters.lerobot.writing import CHUNK, IMAGES, Videos
 from worldsim.exporters.target import Target
@@ -28,6 +28,7 @@ VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.m
 EPISODES_PATH = "meta/episodes/chunk-000/file-000.parquet"
 PIXELS_PER_FILE = 2**22, 2**29  # least and most; the most is about 200 MB of a real camera
 ROWS_PER_FILE = 100_000
+EPISODES_PER_FILE = 1000  # a writer and a reader hold a record of each in memory
 EPISODES_PER_ROW_GROUP = 100
 
 
@@ -41,7 +42,7 @@ def write(reel: Reel, target: Target) -> list[str]:
             {**row, **span, **_flat(videos.stats(row["episode_index"]))}
             for row, span in zip(_write_data(reel, target, spools), _video_spans(reel, groups), strict=True)
         )
-        _write_rows(target.file(EPISODES_PATH), episodes)
+        write_parquet(target.file(EPISODES_PATH), _row_groups(episodes))
         target.write_json("meta/stats.json", videos.stats() | spools.stats())
     _write_tasks(folder / "meta/tasks.parquet", list(writing.task_numbers(reel)))
     layout = {
@@ -71,7 +72,7 @@ def _groups(reel: Reel, most_rows: float) -> list[range]:
     """Runs of whole episodes. One that is longer than `most_rows` stands alone."""
     starts, rows = [0], 0
     for number, clip in enumerate(reel.clips):
-        if rows and rows + clip.length > most_rows:
+        if rows and (rows + clip.length > most_rows or number - starts[-1] == EPISODES_PER_FILE):
             starts.append(number)
             rows = 0
         rows += clip.length
@@ -105,9 +106,7 @@ def _write_data(reel: Reel, target: Target, spools: Spools) -> Iterator[dict[str
                 **_flat({key: vector_stats(values) for key, values in columns.items()}),
             }
             start += clip.length
-        with pq.ParquetWriter(target.file(DATA_PATH.format(**_place(file))), tables[0].schema) as writer:
-            for table in tables:
-                writer.write_table(table)
+        write_parquet(target.file(DATA_PATH.format(**_place(file))), tables)
 
 
 def _video_spans(reel: Reel, groups: Sequence[range]) -> Iterator[dict[str, Any]]:
@@ -120,12 +119,12 @@ def _video_spans(reel: Reel, groups: Sequence[range]) -> Iterator[dict[str, Any]
             start = stop
 
 
-def _write_rows(path: Path, rows: Iterator[dict[str, Any]]) -> None:
-    first = pa.Table.from_pylist(list(islice(rows, EPISODES_PER_ROW_GROUP)))
-    with pq.ParquetWriter(path, first.schema) as writer:
-        writer.write_table(first)
-        while batch := list(islice(rows, EPISODES_PER_ROW_GROUP)):
-            writer.write_table(pa.Table.from_pylist(batch, first.schema))
+def _row_groups(rows: Iterator[dict[str, Any]]) -> Iterator[Any]:
+    schema = None
+    while batch := list(islice(rows, EPISODES_PER_ROW_GROUP)):
+        table = pa.Table.from_pylist(batch, schema)
+        schema = table.schema
+        yield table
 
 
 def _write_tasks(path: Path, tasks: list[str]) -> None:
@@ -135,6 +134,5 @@ def _write_tasks(path: Path, tasks: list[str]) -> None:
         for name, pandas, numpy in (("task_index", "int64", "int64"), ("task", "unicode", "object"))
     ]
     pandas = json.dumps({"index_columns": ["task"], "column_indexes": [], "columns": columns})
-    pq.write_table(
-        pa.table({"task_index": range(len(tasks)), "task": tasks}, metadata={"pandas": pandas}), path
-    )
+    table = pa.table({"task_index": range(len(tasks)), "task": tasks}, metadata={"pandas": pandas})
+    write_parquet(path, [table])

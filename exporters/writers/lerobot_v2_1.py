@@ -7,11 +7,10 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import pyarrow.parquet as pq
-
 from worldsim.exporters.clip import Reel
 from worldsim.exporters.lerobot import openpi, writing
 from worldsim.exporters.lerobot.card import write_card
+from worldsim.exporters.lerobot.parquet import write_parquet
 from worldsim.exporters.lerobot.stats import Spools, vector_stats
 from worldsim.exporters.lerobot.writing import CHUNK, Videos
 from worldsim.exporters.target import Target
@@ -34,7 +33,7 @@ def write(reel: Reel, target: Target) -> list[str]:
 
     def write_data(spools: Spools) -> Iterator[dict[str, Any]]:
         for number, columns in enumerate(writing.episode_columns(reel, target)):
-            pq.write_table(writing.arrow_table(columns), target.file(DATA_PATH.format(**_place(number))))
+            write_parquet(target.file(DATA_PATH.format(**_place(number))), [writing.arrow_table(columns)])
             spools.add({key: columns[key] for key in (writing.STATE, writing.ACTION) if key in columns})
             stats = videos.stats(number) | {key: vector_stats(values) for key, values in columns.items()}
             kept = ("min", "max", "mean", "std", "count")

@@ -58,16 +58,15 @@ def write(reel: Reel, target: Target) -> list[str]:
     def column(name: str) -> Iterator[Any]:
         return chain.from_iterable(getattr(clip.table(), name) for clip in reel.clips)
 
-    shapes = {"state": (len(spec.state),), "action": (len(spec.action),)}
+    shapes: dict[str, tuple[int, ...]] = {"state": (len(spec.state),), "action": (len(spec.action),)}
     shapes = {name: shape for name, shape in shapes.items() if shape[0]}
-    scores = [(new_array("data/score", (), np.float32), column("score"))] if spec.success_score else []
+    shapes |= {} if spec.success_score is None else {"score": ()}
     jobs = [
         *(
             (new_array(f"data/{image_keys(spec)[c.name]}", c.shape, np.uint8), frames(c.name))
             for c in spec.cameras
         ),
         *((new_array(f"data/{name}", shape, np.float32), column(name)) for name, shape in shapes.items()),
-        *scores,
     ]
     new_array(ENDS, (), np.int64, len(reel.clips))[:] = list(accumulate(c.length for c in reel.clips))
     target.workers.map(write_array, jobs)

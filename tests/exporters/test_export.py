@@ -11,6 +11,7 @@ import zarr
 from worldsim.exporters import export_dataset, import_dataset
 from worldsim.exporters.formats import FORMATS
 from worldsim.recorders import Dataset, Recorder, WorldsimError
+from worldsim.recorders.framing import Framing
 
 
 def tree(folder):
@@ -54,7 +55,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(home, arguments, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"format": "csv"}, "no format called 'csv'"),
+        ({"format": "tape"}, "no format called 'tape'"),
         ({"video": "gif"}, "no video setting"),
         ({"format": "zarr", "video": "av1"}, "exact frames"),
         ({"datasets": None}, "Nothing has been recorded"),
@@ -76,6 +77,8 @@ def test_only_an_untouched_export_is_replaced_and_only_when_asked(tmp_path):
         with pytest.raises(WorldsimError, match=f"also holds '{added}'"):
             export_dataset(dataset, "hdf5", output, overwrite=True)
         (output / added).rmdir()
+    for litter in (".DS_Store", "meta/._info.json", "videos/thumbs.db"):
+        (output / litter).touch()
     export_dataset(dataset, "hdf5", output, overwrite=True)
     assert sorted(path.name for path in output.iterdir()) == [
         "episode_0.hdf5",
@@ -85,10 +88,38 @@ def test_only_an_untouched_export_is_replaced_and_only_when_asked(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
-def test_a_dataset_whose_name_is_not_utf_8_is_exported(tmp_path):
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_dataset_whose_name_is_not_utf_8_is_exported_and_imported(tmp_path, format):
     folder = painted.record("demos", [3]).path.rename(tmp_path / "caf\udce9")
-    export_dataset(folder, "hdf5", tmp_path / "out")
-    assert '"source": "caf?/' in (tmp_path / "out" / "worldsim.json").read_text()
+    export = export_dataset(folder, format).path
+    assert '"source": "caf?/' in (export / "worldsim.json").read_text()
+    (export / "worldsim.json").unlink()
+    assert Dataset(import_dataset(export, "back", 10).path)[0].origin.source.startswith("caf?")
+
+
+def test_cameras_that_differ_only_in_case_must_be_renamed():
+    dataset = painted.record("demos", [3], {"top": (16, 16), "Top": (16, 16)})
+    with pytest.raises(WorldsimError, match="top and Top would share a folder"):
+        export_dataset(dataset, "lerobot")
+    assert export_dataset(dataset, "zarr", framing=Framing.parse(cameras="top,side=Top")).episodes == 1
+
+
+def test_a_spec_that_was_edited_to_differ_from_the_episodes_is_refused():
+    file = painted.record("demos", [3]).path / "dataset.json"
+    file.write_text(file.read_text().replace('"width": 48', '"width": 64'))
+    with pytest.raises(WorldsimError, match="another spec than its dataset: cameras"):
+        export_dataset("demos", "hdf5")
+
+
+def test_a_place_that_cannot_be_written_is_named(tmp_path, monkeypatch):
+    dataset = painted.record("demos", [3])
+
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(Path, "mkdir", refuse)
+    with pytest.raises(WorldsimError, match=r"Cannot write into .*disc: Read-only"):
+        export_dataset(dataset, "hdf5", tmp_path / "disc/out")
 
 
 def test_overwrite_spares_datasets_and_other_files(tmp_path):

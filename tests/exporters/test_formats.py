@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shutil
 import sys
 from contextlib import nullcontext
 from dataclasses import replace
@@ -172,6 +173,15 @@ def test_act_gets_equal_lengths_and_the_user_is_told():
             assert_array_equal(
                 file["observations/images/wrist"], [painted.paint(n, (32, 48), 1) for n in numbers]
             )
+
+
+def test_act_refuses_padding_that_would_swamp_the_data_or_the_disk(monkeypatch):
+    dataset = painted.record("uneven", [200, *[1] * 10])
+    with pytest.raises(WorldsimError, match=r"200 steps of uneven/.* over 10 times as long"):
+        export_dataset(dataset, "hdf5")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(WorldsimError, match=r"needs about .* GB free"):
+        export_dataset(dataset, "hdf5", episodes=[0, 1])
 
 
 def test_act_needs_cameras_of_one_size():

@@ -173,12 +173,43 @@ def test_lerobot_with_pictures_in_its_tables_and_its_own_names(tmp_path):
         import_dataset(root, "again", 30)
 
 
+@pytest.mark.parametrize("spell", [float, str])
+def test_lerobots_numbers_may_be_spelled_as_other_tools_save_them(spell):
+    root = export_dataset(painted.record("source", [4, 5]), "lerobot-v2.1").path
+    for file in (root / "meta/info.json", root / "meta/episodes.jsonl"):
+        records = [file.read_text()] if file.suffix == ".json" else file.read_text().splitlines()
+        file.write_text("\n".join(json.dumps(json.loads(text, parse_int=spell)) for text in records))
+    assert import_dataset(root, "back").frames == 9
+
+
+def test_a_large_chunk_that_spans_many_episodes_is_not_decoded_for_each(tmp_path, monkeypatch):
+    source, reads, read = write_zarr(tmp_path / "replay.zarr", ends=STEPS + 1), [], zarr.Array.__getitem__
+    monkeypatch.setattr("worldsim.exporters.readers._frame_arrays.LARGE_BYTES", 0)
+    monkeypatch.setattr(zarr.Array, "__getitem__", lambda a, rows: reads.append(a.path) or read(a, rows))
+    dataset = Dataset(import_dataset(source, "real", 10).path)
+    assert_array_equal(np.concatenate([episode.pixels() for episode in dataset]), pictures())
+    assert reads.count("data/img") == 1
+
+
+def test_an_import_into_a_folder_that_exists_writes_nothing_beside_it(tmp_path):
+    (drive := tmp_path / "mounts/drive").mkdir(parents=True)
+    beside = set()
+    source = write_zarr(tmp_path / "replay.zarr")
+    import_dataset(source, drive, 10, progress=lambda *_: beside.update(drive.parent.iterdir()))
+    assert beside == {drive} and len(Dataset(drive)) == 2
+    assert not list(drive.glob(".worldsim*"))
+
+
 def halve(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
 
 def edit_json(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def cut_last_line(path):
+    path.write_bytes(path.read_bytes()[:-5])
 
 
 def last(root, pattern):
@@ -216,6 +247,12 @@ DAMAGE = [
     ("lerobot", lambda root: edit_json(root / "worldsim.json", episodes=[]), "differ from those in"),
     ("lerobot-v2.1", lambda root: shutil.copy(*sorted(root.glob("videos/*/*top/*"))), "has 4 frames, but"),
     ("lerobot-v2.1", lambda root: halve(root / "meta/info.json"), r"Cannot read .*info\.json"),
+    ("lerobot-v2.1", lambda root: edit_json(root / "meta/info.json", fps="n/a"), r"info\.json: fps: "),
+    (
+        "lerobot-v2.1",
+        lambda root: cut_last_line(root / "meta/episodes.jsonl"),
+        r"line 2 of .*episodes\.jsonl",
+    ),
     ("zarr", lambda root: (root / "data/img/0.0.0.0").unlink(), "chunk data/img/0.0.0.0 is missing"),
     ("zarr", lambda root: (root / "data/action/0.0").unlink(), "chunk data/action/0.0 is missing"),
     ("zarr", lambda root: halve(root / "data/img/0.0.0.0"), "chunk data/img/0.0.0.0 is truncated"),

@@ -72,7 +72,8 @@ def test_a_palindrome_that_turns_early_keeps_only_the_way_out(tmp_path):
 def test_a_folder_of_clips_takes_its_captions_and_names_what_it_skips(tmp_path):
     folder = worldcam(worldcam(worldcam(tmp_path / "clips"), "1", intrinsics=[1000, 1012, 960, 540]), "2")
     (folder / "2_intrinsics.npy").unlink()
-    (folder / "captions.json").write_text(json.dumps([{"media_path": "1.mp4", "caption": "A yard"}]))
+    captions = [{"media_path": "0.mp4", "caption": None}, {"media_path": "clips/1.mp4", "caption": "A yard"}]
+    (folder / "captions.json").write_text(json.dumps(captions))
     notes = " ".join(import_dataset(folder, "walk").notes)
     assert [episode.task for episode in Dataset("walk")] == ["Walk around.", "A yard"]
     assert "Skipped 2.mp4" in notes and "one lens" in notes
