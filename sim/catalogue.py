@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from worldsim import assets
 from worldsim.recorders.errors import WorldsimError
-from worldsim.recorders.files import LARGEST_RECORD, visible_entries
+from worldsim.recorders.files import LARGEST_RECORD, storable, visible_entries
 from worldsim.recorders.home import home, typed_path
 from worldsim.recorders.hub import Repository, is_hub_name
 from worldsim.sim.learned.folder import CONFIG, PREVIEW, WEIGHTS, read_config
@@ -73,7 +73,7 @@ def make_env(name: str | Path = "pusht") -> "World":
     folder = world_folder(name)
     from worldsim.sim.learned.world import LearnedWorld
 
-    return LearnedWorld(folder, lasting_name(name, folder))
+    return LearnedWorld(folder, storable(lasting_name(name, folder)))
 
 
 def lasting_name(name: str | Path, folder: Path) -> str:

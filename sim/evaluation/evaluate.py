@@ -11,10 +11,11 @@ from worldsim.recorders.framing import Framing
 from worldsim.recorders.hub import is_hub_name, is_in_hub_cache
 from worldsim.sim.catalogue import make_env, shipped_worlds, world_folder
 from worldsim.sim.evaluation.footage import Footage
-from worldsim.sim.evaluation.report import PAGE, new_folder, write_report
+from worldsim.sim.evaluation.report import write_report
 from worldsim.sim.evaluation.results import HORIZONS, Results
 from worldsim.sim.evaluation.trial import Trial
 from worldsim.sim.learned.folder import CONFIG, read_config
+from worldsim.sim.reports.folder import PAGE, new_folder
 from worldsim.sim.scenes import SCENES
 from worldsim.sim.world import World
 

@@ -1,18 +1,18 @@
 """A dataset as a world would have seen it: the same cameras, crop, size and rate."""
 
 from collections.abc import Sequence
-from itertools import islice
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from worldsim.recorders import Dataset, Dimension, Episode, Spec, WorldsimError
 from worldsim.recorders.framing import Framing, robot_settings
-from worldsim.recorders.poses import twists_along
 from worldsim.recorders.selection import select_episodes
 from worldsim.recorders.spec import Frame, Observation, Vector
 from worldsim.sim.arrays import spread
 from worldsim.sim.particles.sight import things
+from worldsim.sim.world import World
 
 LOOK = 65  # the frames of an episode that a pose-conditioned world starts from, as WorldCam does
 SAME_LENS = 0.02
@@ -28,10 +28,11 @@ class Truth(NamedTuple):
     look: list[Observation]  # what came before the start, for a world that takes it
     task: str
 
-    @property
-    def state(self) -> Vector:
-        """At the start."""
-        return np.asarray(self.states[0])
+    def start(self, world: World) -> dict[str, Any]:
+        """The options that reset the world to it."""
+        observation = world.data_spec.observation([film[0].copy() for film in self.frames], self.states[0])
+        offered = {"observation": observation, "look": self.look, "prompt": self.task}
+        return {name: offered[name] for name in world.reset_options}
 
 
 class Footage:
@@ -75,17 +76,21 @@ class Footage:
     def truth(self, episode: Episode, most_steps: int) -> Truth:
         reframer, first = self._reframer, self._first(episode)
         rows, spec = reframer.rows(len(episode))[: first + most_steps + 1], reframer.spec
+        needed = replace(episode, rows=episode.rows[: rows[-1] + 1])
         frames = [
-            np.stack(list(islice(reframer.frames(episode.frames, len(episode), name), len(rows))))
-            for name in spec.camera_names
+            np.fromiter(
+                reframer.frames(needed.frames, len(needed), camera.name), (np.uint8, camera.shape), len(rows)
+            )
+            for camera in spec.cameras
         ]
-        states, actions, scores = episode.read("state"), episode.read("action"), episode.read("score")
-        # A camera that ran into a wall moved less than it was told to, and the pictures show how it moved.
-        actions = (
-            twists_along(states[rows]).astype(np.float32)
-            if self._looks
-            else reframer.actions(states, actions)
-        )
+        states, actions, scores = needed.columns("state", "action", "score")
+        if self._looks:
+            from worldsim.recorders.poses import twists_along  # it loads SciPy
+
+            # A camera that ran into a wall moved less than it was told to, and the pictures show that.
+            actions = twists_along(states[rows]).astype(np.float32)
+        else:
+            actions = reframer.actions(states, actions)
         look = [
             spec.observation([film[step] for film in frames], states[rows[step]]) for step in range(first)
         ]

@@ -10,7 +10,6 @@ from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import Frame, Lens, Vector
 from worldsim.sim.arrays import Array
 from worldsim.sim.evaluation.footage import Truth
-from worldsim.sim.evaluation.odometry import pose_errors
 from worldsim.sim.evaluation.pixels import mse, overlap, psnr, sharpness, ssim, uiqi
 from worldsim.sim.particles.sight import things
 from worldsim.sim.world import World
@@ -41,10 +40,8 @@ class Replay(NamedTuple):
 
 def replay(world: World, truth: Truth, seed: int, stepped: Callable[[], None] = lambda: None) -> Replay:
     """Both runs draw the same noise, so they differ by their actions alone."""
-    start = world.data_spec.observation([frames[0].copy() for frames in truth.frames], truth.state)
-    offered = {"observation": start, "look": truth.look, "prompt": truth.task}
     try:
-        world.reset(seed=seed, options={name: offered[name] for name in world.reset_options})
+        world.reset(seed=seed, options=truth.start(world))
     except WorldsimError as error:
         raise RefusedStart(str(error)) from error
     mark = world.snapshot()
@@ -88,6 +85,8 @@ def measure(film: Film, background: Frame | None) -> Measures:
 
 def measure_walk(film: Film, poses: Vector, lens: Lens | None) -> Measures:
     """Revisits are counted in steps back, so the later ones are of places that were left longer ago."""
+    from worldsim.sim.evaluation.odometry import pose_errors  # it loads SciPy
+
     assert film.back is not None
     measures: Measures = {("revisit_psnr", "world"): _array(map(psnr, film.world[-2::-1], film.back[1:]))}
     sources: dict[Source, Frame] = {"world": film.world, "truth": film.truth}

@@ -10,6 +10,7 @@ import numpy as np
 
 from worldsim.recorders import Episode, WorldsimError
 from worldsim.recorders.console import Progress
+from worldsim.recorders.files import storable
 from worldsim.recorders.spec import bounds
 from worldsim.sim.evaluation.footage import Footage, Truth
 from worldsim.sim.evaluation.replay import RefusedStart, Replay, Source, measure, measure_walk, replay
@@ -127,7 +128,7 @@ class Trial:
         return Results(
             world=self.world.origin.world or "",
             weights=self.world.origin.weights,
-            dataset=str(self.footage.dataset.path),
+            dataset=storable(str(self.footage.dataset.path)),
             seed=self.seed,
             scorecard=card,
             notes=self._notes(sum(by_step)),

@@ -58,6 +58,7 @@ class Checkpoint(Backend):
         source, key = self._source, secrets.token_hex(16)
         order = {"folder": str(source.checkpoint()), "execute": source.execute, "key": key, "lent": LENT}
         environment = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
+        environment["PYTHONIOENCODING"] = "utf-8"  # of its log
         with ExitStack() as stack:
             log, reader = stack.enter_context(tempfile.TemporaryFile()), ThreadPoolExecutor(1)
             stack.callback(reader.shutdown, wait=False)

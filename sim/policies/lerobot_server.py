@@ -107,8 +107,8 @@ def serve(served: Served, key: str, announce: Any) -> None:
         server.serve_forever()
 
 
-def end_with_parent() -> None:
-    os.read(0, 1)
+def end_with_parent(pipe: int) -> None:
+    os.read(pipe, 1)
     os._exit(0)
 
 
@@ -116,7 +116,11 @@ def main() -> None:
     order = json.loads(sys.stdin.readline())
     announce = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # what LeRobot prints must not be taken for the port
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    pipe = os.dup(0)
+    os.dup2(
+        os.open(os.devnull, os.O_RDONLY), 0
+    )  # on Windows, a library that loads waits for any read of stdin
+    threading.Thread(target=end_with_parent, args=[pipe], daemon=True).start()
     sys.meta_path.insert(0, Lender(order["lent"]))
     try:
         served = Served(order["folder"], order["execute"])

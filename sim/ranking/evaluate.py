@@ -1,5 +1,6 @@
 """`worldsim eval-policy`, for scripts."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -12,7 +13,6 @@ from worldsim.recorders.console import Progress, no_progress
 from worldsim.recorders.files import storable, write_record
 from worldsim.recorders.home import DATASET_FILE, dataset_path, recall, remember, typed_path
 from worldsim.sim.catalogue import make_env
-from worldsim.sim.evaluation.report import new_folder
 from worldsim.sim.policies.faults import Fault
 from worldsim.sim.policies.opening import check_policy
 from worldsim.sim.policies.source import PolicyLike, PolicySource
@@ -29,6 +29,7 @@ from worldsim.sim.ranking.trials import (
     Trials,
     read_trials,
 )
+from worldsim.sim.reports.folder import new_folder
 from worldsim.sim.rollout.cluster import Workers, connected, run_jobs
 from worldsim.sim.rollout.recording import Outcome, keep
 from worldsim.sim.rollout.runner import Job, Refusal
@@ -108,6 +109,8 @@ def update_report(
     """Write a report again, with its rollouts' present labels and any real scores. No policy runs."""
     folder = typed_path(report)
     record = read_trials(folder := folder.parent if folder.is_file() else folder)
+    if not os.access(folder, os.W_OK):
+        raise WorldsimError(f"Cannot write in {folder}. Update a copy of it.")
     if real is not None:
         record = record.model_copy(update={"real": read_real_scores(typed_path(real), record.policies)})
         write_record(folder / TRIALS, record)
@@ -138,6 +141,8 @@ def _worlds(*given: World | str | Path | None) -> list[World]:
 def _own_dataset(name: str | Path) -> str:
     if ((path := dataset_path(name)) / DATASET_FILE).exists():
         raise WorldsimError(f"There is a dataset at {path} already. Rollouts go to a new one.")
+    if storable(str(path)) != str(path):
+        raise WorldsimError(f"A report cannot name {path}, which is not UTF-8. Choose another --dataset.")
     return str(path)
 
 

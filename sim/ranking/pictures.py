@@ -1,37 +1,28 @@
 """The report's plots and videos."""
 
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain, repeat
+from itertools import islice, repeat
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from worldsim.recorders import Episode
 from worldsim.recorders.console import printable
-from worldsim.recorders.files import whole_file
 from worldsim.recorders.spec import Frame
-from worldsim.sim.evaluation.pictures import panel
 from worldsim.sim.ranking.results import Agreement, Measure, Ranking
 from worldsim.sim.ranking.statistics import Estimate
+from worldsim.sim.reports.pictures import panel, plotting, tidy
 
 COLOURS = ("#1f6fd0", "#d9730d")  # of the first world and the second
 LONGEST_NAME = 36
 LONGEST_FILM = 1000  # frames; a longer rollout is shown sped up
-# Names stay text: the browser draws any script, and a dollar sign starts no formula.
-STYLE: Any = {"svg.fonttype": "none", "text.parse_math": False, "font.size": 10}
 
 
 def plot_rankings(path: Path, rankings: Sequence[Ranking]) -> None:
     names = [standing.policy for standing in rankings[0].standings]
     every: tuple[Measure, ...] = ("score", "success")
     measures = [measure for measure in every if any(r.estimates(measure) for r in rankings)] or every[1:]
-    with _figure(path, 11, 1.2 + 0.34 * len(names)) as figure:
+    with plotting(path, 11, 1.2 + 0.34 * len(names)) as figure:
         panels = figure.subplots(1, len(measures), sharey=True, squeeze=False)[0]
         for axes, measure in zip(panels, measures, strict=True):
             for index, ranking in enumerate(rankings):
@@ -44,7 +35,7 @@ def plot_rankings(path: Path, rankings: Sequence[Ranking]) -> None:
                     means, rows, xerr=errors, fmt="o", ms=5, color=COLOURS[index], label=f" {label}"
                 )
             axes.set_xlabel("best score of an episode" if measure == "score" else "share of successes")
-            _tidy(axes)
+            tidy(axes)
         panels[0].set_yticks(range(len(names)), [f"{n}  {_short(name)}" for n, name in enumerate(names, 1)])
         panels[0].set_ylim(len(names) - 0.4, -0.6)
         figure.legend(
@@ -57,7 +48,7 @@ def plot_agreement(path: Path, ranking: Ranking, agreement: Agreement) -> None:
     places = {standing.policy: place for place, standing in enumerate(ranking.standings, 1)}
     across, across_errors = _with_errors([point.reference for point in agreement.points])
     up, up_errors = _with_errors([point.world for point in agreement.points])
-    with _figure(path, 6, 5.6) as figure:
+    with plotting(path, 6, 5.6) as figure:
         axes = figure.subplots()
         axes.errorbar(across, up, up_errors, across_errors, "o", ms=5, color=COLOURS[0], ecolor="#b9cdea")
         for point, x, y in zip(agreement.points, across, up, strict=True):
@@ -69,36 +60,29 @@ def plot_agreement(path: Path, ranking: Ranking, agreement: Agreement) -> None:
             axes.set(xlim=span, ylim=span, aspect="equal")
         axes.set_xlabel(f"{agreement.measure} in {_short(agreement.reference)}")
         axes.set_ylabel(f"{agreement.measure} in {_short(ranking.world)}")
-        _tidy(axes)
+        tidy(axes)
 
 
 def film(rows: Sequence[Sequence[Episode]], starts: Sequence[int]) -> Iterator[Frame]:
     """A grid of rollouts, from their first camera. One that has ended rests on its last frame."""
     longest = max(episode.recorded for row in rows for episode in row)
-    cells = [[_captioned(e.untrimmed(), start) for e, start in zip(row, starts, strict=True)] for row in rows]
-    for step in range(longest):
-        shown = [[next(cell) for cell in row] for row in cells]
-        if step % -(-longest // LONGEST_FILM) == 0:
-            yield np.vstack([np.hstack(row) for row in shown])
+    steps = range(0, longest, -(-longest // LONGEST_FILM))
+    cells = [
+        [_captioned(e.untrimmed(), start, steps) for e, start in zip(row, starts, strict=True)]
+        for row in rows
+    ]
+    for _ in steps:
+        yield np.vstack([np.hstack([next(cell) for cell in row]) for row in cells])
 
 
-def _captioned(episode: Episode, start: int) -> Iterator[Frame]:
+def _captioned(episode: Episode, start: int, steps: range) -> Iterator[Frame]:
     best = np.maximum.accumulate(episode.read("score"))
-    captions = (f"Start {start}, best {score:.2f}" if best.any() else f"Start {start}" for score in best)
+    scored, frames = bool(best.any()), islice(episode.frames(), 0, len(episode) - 1, steps.step)
+    for step, frame in zip(steps[:-1], frames, strict=False):
+        yield panel(f"Start {start}" + f", best {best[step]:.2f}" * scored, frame)
     outcome = {True: "success", False: "failure", None: "ended"}[episode.success]
-    ending = f"Start {start}, {outcome}" + f" {best[-1]:.2f}" * bool(best.any())
-    last = panel(ending, episode.pixels(start=len(episode) - 1)[0])
-    return chain(map(panel, list(captions)[:-1], episode.frames()), repeat(last))
-
-
-@contextmanager
-def _figure(path: Path, width: float, height: float) -> Iterator[Figure]:
-    with rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure = Figure((width, height), layout="constrained")
-        yield figure
-        with whole_file(path) as draft:
-            figure.savefig(draft, format="svg")
+    ending = f"Start {start}, {outcome}" + f" {best[-1]:.2f}" * scored
+    yield from repeat(panel(ending, episode.pixels(start=len(episode) - 1)[0]))
 
 
 def _with_errors(estimates: Sequence[Estimate]) -> tuple[np.ndarray, np.ndarray]:
@@ -109,8 +93,3 @@ def _with_errors(estimates: Sequence[Estimate]) -> tuple[np.ndarray, np.ndarray]
 def _short(name: str) -> str:
     name = printable(name)
     return name if len(name) <= LONGEST_NAME else f"…{name[1 - LONGEST_NAME :]}"
-
-
-def _tidy(axes: Axes) -> None:
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)

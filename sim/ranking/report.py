@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from worldsim.recorders import Dataset
-from worldsim.recorders.console import Progress, printable
-from worldsim.recorders.files import write_record
+from worldsim.recorders.console import Progress
+from worldsim.recorders.files import storable, write_record
 from worldsim.recorders.video import write_video
-from worldsim.sim.evaluation.report import PAGE, RESULTS, write_page
 from worldsim.sim.ranking.pictures import film, plot_agreement, plot_rankings
 from worldsim.sim.ranking.results import Results, summarise
 from worldsim.sim.ranking.trials import Trial, Trials
+from worldsim.sim.reports.folder import PAGE, RESULTS, write_page
 
 SHARED_FILMS = 3  # starts that every policy's video shows, beside its own worst
 
@@ -37,7 +37,7 @@ def write_report(folder: Path, record: Trials, videos: bool, progress: Progress)
         if _write_film(folder / f"policy-{number}.mp4", policy, datasets, labelled):
             films[policy] = f"policy-{number}.mp4"
         progress("Filming", number / len(record.policies))
-    write_page(folder, __package__, lambda value: printable(str(value)), results=results, films=films)
+    write_page(folder, __package__, results=results, films=films)
     return Evaluation(folder / PAGE, results)
 
 
@@ -49,8 +49,8 @@ def _to_label(folder: Path, record: Trials, labelled: list[list[Trial]]) -> list
             update = shlex.join(["worldsim", "eval-policy", "--update", str(folder)])
             notes += [
                 f"Rollouts in {arena.world} that are not labelled a success or a failure: {count}.",
-                f"Label them with S and F: {review}",
-                f"Then: {update}",
+                f"Label them with S and F: {storable(review)}",
+                f"Then: {storable(update)}",
             ]
     return notes
 

@@ -1,13 +1,15 @@
 """Where the episodes of an evaluation begin. Every policy, in every world, gets the same ones."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from worldsim.recorders import Dataset
 from worldsim.recorders.framing import Framing
-from worldsim.recorders.spec import Observation
-from worldsim.sim.evaluation.footage import Footage
+from worldsim.sim.evaluation.footage import LOOK, Footage
 from worldsim.sim.physics.scene import Scene
+from worldsim.sim.policies.opening import named_policy
+from worldsim.sim.rollout.runner import Start, run
 from worldsim.sim.world import World
 
 USUAL_COUNT = 50
@@ -22,10 +24,18 @@ class SeededStarts:
         self.about = f"seeds {seed} to {seed + self.count - 1} of {self._giver.origin.world}"
         self.notes: list[str] = []
 
-    def for_world(self, world: World) -> Iterator[tuple[int, Observation | None]]:
+    def for_world(self, world: World) -> Iterator[tuple[int, Start | None]]:
         drawn = world.origin.world == self._giver.origin.world
         for seed in range(self._seed, self._seed + self.count):
-            yield seed, None if drawn else self._giver.reset(seed=seed)[0]
+            yield seed, None if drawn else self._shown(seed, "look" in world.reset_options)
+
+    def _shown(self, seed: int, looks: bool) -> Start:
+        """A look around is the giver's play run backwards, so that it ends at the start."""
+        giver, (observation, _) = self._giver, self._giver.reset(seed=seed)
+        if not looks:
+            return {"observation": observation}
+        played = islice(run(giver, named_policy(giver, "play"), observation), 1, LOOK)
+        return {"observation": observation, "look": [step.observation for step in played][::-1]}
 
 
 class RecordedStarts:
@@ -34,12 +44,12 @@ class RecordedStarts:
     def __init__(
         self, world: World, dataset: str | Path, count: int | None, seed: int, cameras: str | None
     ) -> None:
-        self._footage = Footage(Dataset(dataset), world.data_spec, Framing.parse(cameras))
+        looks = "look" in world.reset_options
+        self._footage = Footage(Dataset(dataset), world.data_spec, Framing.parse(cameras), looks)
         self._episodes, self._seed = list(self._footage.choose(None, count).values()), seed
         self.count, self.notes = len(self._episodes), self._footage.notes
         self.about = f"the first frames of {self._footage.dataset.path}"
 
-    def for_world(self, world: World) -> Iterator[tuple[int, Observation | None]]:
+    def for_world(self, world: World) -> Iterator[tuple[int, Start | None]]:
         for seed, episode in enumerate(self._episodes, self._seed):
-            first = self._footage.truth(episode, 0)
-            yield seed, world.data_spec.observation([film[0] for film in first.frames], first.state)
+            yield seed, self._footage.truth(episode, 0).start(world)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Self
 
 from worldsim.recorders import Dataset, WorldsimError
-from worldsim.recorders.files import Record, read_record, storable
+from worldsim.recorders.files import Record, read_record
 from worldsim.sim.policies.faults import Fault
 from worldsim.sim.world import World
 
@@ -36,7 +36,7 @@ class Arena(Record):
 
     @classmethod
     def of(cls, world: World, dataset: str) -> Self:
-        name, has_goal = storable(world.origin.world or "world"), world.data_spec.success_score is not None
+        name, has_goal = world.origin.world or "world", world.data_spec.success_score is not None
         return cls(world=name, weights=world.origin.weights, dataset=dataset, has_goal=has_goal, trials=[])
 
     @property

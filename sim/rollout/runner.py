@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from worldsim.sim.policies.faults import Fault, PolicyError
 from worldsim.sim.policies.opening import open_policy
 from worldsim.sim.world import Snapshot, World
 
+Start: TypeAlias = dict[str, Any]  # the options of a reset from an observation
 REMEMBERED_STARTS = 256
 
 
@@ -31,7 +32,7 @@ class Job(NamedTuple):
     steps: int
     until_success: bool
     seed: int
-    observation: Observation | None = None  # to start from; one runner's jobs give a seed no other
+    start: Start | None = None  # one runner's jobs give a seed no other
 
 
 class Refusal(NamedTuple):
@@ -74,7 +75,7 @@ class Runner:
         try:
             observation = self._start(job)
         except WorldsimError as error:
-            if job.observation is None:
+            if job.start is None:
                 raise
             yield Refusal(str(error))
             return
@@ -95,15 +96,16 @@ class Runner:
 
     def _start(self, job: Job) -> Observation:
         """Reading a start from a picture can take seconds, so it is done once for all policies."""
-        if job.observation is None:
+        if job.start is None:
             return self._world.reset(seed=job.seed)[0]
         if job.seed in self._starts:
             self._world.restore(self._starts[job.seed])
         else:
-            self._world.reset(seed=job.seed, options={"observation": job.observation})
-            if len(self._starts) < REMEMBERED_STARTS:
+            self._world.reset(seed=job.seed, options=job.start)
+            if len(self._starts) < REMEMBERED_STARTS and not job.start.get("look"):  # those are large
                 self._starts[job.seed] = self._world.snapshot()
-        return job.observation
+        observation: Observation = job.start["observation"]
+        return observation
 
     def _open(self, source: PolicySource) -> Driver | Fault:
         if self._opened is None or source != self._source:

@@ -1,6 +1,7 @@
 """The picture measures against their definitions, worked out window by window."""
 
 import math
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -59,6 +60,17 @@ def test_mse_and_psnr_are_their_definitions(pair):
     error = np.mean((pair[0] / 255 - pair[1] / 255) ** 2)
     assert mse(*pair) == pytest.approx(error)
     assert psnr(*pair) == pytest.approx(10 * math.log10(1 / error))
+
+
+@given(st.lists(st.tuples(st.integers(0, 209), st.integers(0, 29), st.integers(0, 2)), max_size=4))
+def test_skipping_the_equal_parts_of_a_tall_picture_changes_nothing(spots):
+    first = np.random.default_rng(0).integers(256, size=(210, 30, 3), dtype=np.uint8)
+    second = first.copy()
+    for spot in spots:
+        second[spot] ^= 128
+    quick = ssim(first, second), uiqi(first, second)
+    with patch("worldsim.sim.evaluation.pixels._differing", return_value=[np.s_[:, :]]):
+        assert quick == pytest.approx((ssim(first, second), uiqi(first, second)), abs=1e-12)
 
 
 def test_equal_pictures_get_the_best_finite_figures():

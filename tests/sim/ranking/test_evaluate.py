@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,9 @@ from toy_worlds import Toy, assert_replays, record_path, stroke
 from worldsim.recorders import Dataset, Recorder, WorldsimError
 from worldsim.recorders.home import recall
 from worldsim.sim import make_env
+from worldsim.sim.catalogue import shipped_worlds
+from worldsim.sim.evaluation.evaluate import evaluate_world
+from worldsim.sim.evaluation.pixels import psnr
 from worldsim.sim.ranking.evaluate import evaluate_policies, update_report
 
 STRIDERS = {"slow": Striding(1, 1), "same": Striding(1, 1), "brisk": Striding(3, 1), "fast": Striding(9, 1)}
@@ -153,3 +157,26 @@ def test_the_command_runs_two_worlds_from_the_same_starts():
     [agreement] = figures["agreements"]
     assert len(agreement["points"]) == 3 and abs(agreement["bias"]) < 0.05
     assert {"agreement-1.svg", "policy-3.mp4"} < {path.name for path in report.iterdir()}
+
+
+def test_a_world_that_looks_around_begins_with_the_scenes_paint_behind_it():
+    def turning(observation):
+        return [0, 0, 0, 0, 0.3, 0]
+
+    page, _ = evaluate_policies(
+        "walk", [turning], episodes=1, steps=9, seed=7000, against="physics:walk", videos=False
+    )
+    ours, theirs = (Dataset(page.parent / name)[0].pixels() for name in ("rollouts", "rollouts-2"))
+    assert np.array_equal(ours[0], theirs[0]) and psnr(ours[-1], theirs[-1]) > 26
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_folders_whose_names_are_not_utf8_cost_no_result(tmp_path):
+    odd = tmp_path / os.fsdecode(b"caf\xe9")
+    page, results = evaluate({"a": lambda _: [1] * 4}, "pair", output=odd / "report", steps=1)
+    assert page.is_file() and "--review" in results.notes[1]
+    with pytest.raises(WorldsimError, match="not UTF-8"):
+        evaluate(dataset=odd / "rollouts")
+    world = shutil.copytree(shipped_worlds()["pile"], odd / "world")
+    page, _ = evaluate_policies(world, ["play"], odd / "second", episodes=1, steps=2, videos=False)
+    assert evaluate_world(world, page.with_name("rollouts")).page.is_file()

@@ -1,0 +1,1 @@
+"""What the reports on a world and on policies share."""
