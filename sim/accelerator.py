@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Callable
 from typing import NamedTuple
 
+import psutil
 import torch
 
 TORCH_BUILDS = "https://pytorch.org/get-started/locally/"
@@ -25,6 +26,13 @@ def has_bf16(device: torch.device) -> bool:
     if device.type == "cpu":
         return torch.cpu._is_avx512_bf16_supported()
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def free_memory(device: torch.device) -> int:
+    """In bytes. Apple's GPU shares the machine's."""
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    return int(psutil.virtual_memory().available)
 
 
 def recorded(work: Callable[[], None], device: torch.device) -> Callable[[], None]:
@@ -60,7 +68,9 @@ def unused_gpu() -> Unused | None:
     if not (tool := shutil.which("nvidia-smi")):
         return None
     query = [tool, "--query-gpu=name", "--format=csv,noheader"]
-    answer = subprocess.run(query, capture_output=True, text=True, timeout=30, check=False)
+    answer = subprocess.run(
+        query, capture_output=True, encoding="utf-8", errors="replace", timeout=30, check=False
+    )
     name = answer.stdout.strip().partition("\n")[0]
     if answer.returncode or not name:
         return Unused("NVIDIA's driver finds no GPU", "If there is one, reinstall its driver and restart.")

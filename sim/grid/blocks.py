@@ -13,6 +13,7 @@ from worldsim.sim.grid.design import HEAD
 from worldsim.sim.grid.layers import ConvBlock, norm, silent
 
 Memory: TypeAlias = dict[str, Tensor]  # the last few frames, for each layer that needs them; empty at a start
+FEW_TOKENS = 512
 
 
 def recall(memory: Memory, name: str, frames: Tensor, earlier: int) -> list[Tensor]:
@@ -27,7 +28,8 @@ def recall(memory: Memory, name: str, frames: Tensor, earlier: int) -> list[Tens
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    if query.is_cpu and query.dtype == torch.bfloat16:  # where the library's gradient is four times as slow
+    # There the library's gradient is four times as slow, but its memory does not grow with the square.
+    if query.is_cpu and query.dtype == torch.bfloat16 and key.shape[-2] <= FEW_TOKENS:
         return torch.softmax(query * HEAD**-0.5 @ key.mT, dim=-1) @ value
     return functional.scaled_dot_product_attention(query, key, value)
 

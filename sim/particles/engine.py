@@ -24,9 +24,8 @@ class ParticleEngine(Engine[Vector]):
         frames, state = self.show(self.start(0))
         description.spec.checked_observation(description.spec.observation(frames, state))
         self._identity = identity
-        self.batches = (
-            self._model.compiled
-        )  # otherwise its rounds are shared, and worlds would sway each other
+        # A network that is not compiled shares its rounds, so worlds in a batch would sway each other.
+        self.batches = self._model.compiled
         self._backend = self.backend_for(1)
         self.prepared: tuple[Vector, Vector] | None = None  # the next step, if a batch has worked it out
         self.backend, self.starts = self._backend.name, len(self._starts)

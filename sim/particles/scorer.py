@@ -18,4 +18,9 @@ class Scorer(nn.Module, ABC):
         """From (batch × particle, channel) to (batch, 1), with 0 and 1 at the ends of the span."""
 
     def forward(self, poses: Tensor) -> Tensor:
-        return self.span[0] + (self.span[1] - self.span[0]) * self.share(poses).clamp(0, 1)
+        return within(self.span, self.share(poses).clamp(0, 1))
+
+
+def within(span: Tensor, share: Tensor) -> Tensor:
+    """The score at that share of the way from the lowest to the highest."""
+    return span[0] + (span[1] - span[0]) * share

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from worldsim.recorders.spec import Frame
-from worldsim.sim.arrays import Array as Array
+from worldsim.sim.arrays import Array
 
 # A pixel counts from not at all to wholly as its most changed channel goes from 16 to 48 levels.
 _RAMP = np.clip((np.arange(256, dtype=np.float32) - 16) / 32, 0, 1)

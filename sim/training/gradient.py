@@ -42,11 +42,8 @@ class Gradient:
     def _load(self, inputs: Sequence[Any]) -> None:
         kind = tuple(part.shape if isinstance(part, Tensor) else part for part in inputs)
         if kind != self._kind:
-            self._kind, self._buffers, self._replay = (
-                kind,
-                list(inputs),
-                self._compute,
-            )  # frees the last graph
+            self._kind, self._buffers = kind, list(inputs)
+            self._replay = self._compute  # frees the last graph
             earlier = self._total.clone()
             self._replay = recorded(self._compute, self._total.device)
             self._total.copy_(earlier)

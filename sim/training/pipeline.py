@@ -16,24 +16,21 @@ from worldsim.recorders.framing import Framing
 from worldsim.recorders.home import typed_path
 from worldsim.sim.accelerator import best_device, has_bf16
 from worldsim.sim.learned.folder import CONFIG, PREVIEW, WEIGHTS, Recipe, WorldConfig, write_arrays
-from worldsim.sim.training.checks import check_play
-from worldsim.sim.training.choice import announcement, choose_preset, require_fit
+from worldsim.sim.training.choice import announcement, choose_preset
+from worldsim.sim.training.families import FAMILIES, Job
 from worldsim.sim.training.grid.parent import read_parent
-from worldsim.sim.training.grid.pipeline import train_grid
-from worldsim.sim.training.particles.kinds import KINDS
-from worldsim.sim.training.particles.pipeline import train_particles
 from worldsim.sim.training.play import Play
-from worldsim.sim.training.presets import GRIDS, MINUTES, POSED
+from worldsim.sim.training.presets import MINUTES
 from worldsim.sim.training.scorecard import scorecard
 from worldsim.sim.training.workshop import (
     Plan,
     Trained,
     Voice,
+    Workshop,
     open_workshop,
     require_room,
     unfinished_plan,
 )
-from worldsim.sim.training.worldcam.pipeline import train_posed
 
 LEAST_MINUTES, MOST_MINUTES = 0.25, 100_000
 
@@ -66,16 +63,12 @@ def train_world(
     require_room(output)
     origin = read_parent(parent, preset, framing) if parent is not None else None
     play = Play(Dataset(dataset), framing, seed, origin.config.description.spec if origin else None)
-    cautions = origin.cautions(play) if origin else []
-    if preset not in POSED and (preset or origin or not play.spec.has_rays):  # it reads no actions
-        cautions += check_play(play.episodes, play.reframer)
     device = best_device()
     crew = Accelerator(cpu=device.type == "cpu", mixed_precision="bf16" if has_bf16(device) else "no")
     voice = Voice(progress, say) if crew.is_main_process else Voice(no_progress, _silent)
-    preset, reason = choose_preset(
-        preset, origin, unfinished_plan(output), play, crew, steps or decoder_steps
-    )
-    require_fit(preset, play, crew, steps, decoder_steps)
+    job = Job(play, crew, origin, steps, decoder_steps)
+    preset, reason = choose_preset(preset, unfinished_plan(output), job)
+    cautions = FAMILIES[preset].check(preset, job)
     seconds = math.inf if steps else 60 * (minutes or MINUTES[preset])
     plan = Plan(
         episodes=hashlib.sha256(repr([(e.id, e.rows) for e in play.episodes]).encode()).hexdigest(),
@@ -88,12 +81,7 @@ def train_world(
     with open_workshop(output, plan, seconds, began, crew, voice) as workshop:
         for line in (*cautions, *announcement(workshop, reason, play)):
             voice.say(line)
-        if preset in KINDS:
-            trained: Trained | None = train_particles(KINDS[preset], workshop, play)
-        elif preset in POSED:
-            trained = train_posed(workshop, play, POSED[preset])
-        else:
-            trained = train_grid(workshop, play, GRIDS[preset], origin, decoder_steps)
+        trained = FAMILIES[preset].train(workshop, job)
         if trained is None:
             return None
         recipe = Recipe(
@@ -105,10 +93,7 @@ def train_world(
             preset=preset,
             parent=plan.parent,
         )
-        if preset not in KINDS and len(play.unseen):  # measured on the world as it will be played
-            _write_world(workshop.folder, trained, recipe)
-            trained = trained._replace(scorecard=scorecard(workshop, play))
-        return _write_world(output, trained, recipe)
+        return _write_world(output, workshop, play, trained, recipe)
 
 
 def _check_options(preset: str | None, minutes: float | None, steps: int | None, jumps: int | None) -> None:
@@ -126,15 +111,21 @@ def _check_options(preset: str | None, minutes: float | None, steps: int | None,
         raise WorldsimError(f"--decoder-steps must be 1, 2 or 3, not {jumps}.")
 
 
-def _write_world(folder: Path, trained: Trained, recipe: Recipe) -> WorldConfig:
+def _write_world(
+    output: Path, workshop: Workshop, play: Play, trained: Trained, recipe: Recipe
+) -> WorldConfig:
     config = WorldConfig(
         description=trained.description,
         model=trained.design,
         limits=trained.limits,
         recipe=recipe,
         scorecard=trained.scorecard,
-        weights_sha256=write_arrays(folder / WEIGHTS, trained.weights),
+        weights_sha256=write_arrays(workshop.folder / WEIGHTS, trained.weights),
     )
-    (folder / PREVIEW).write_bytes(cv2.imencode(".png", trained.preview[..., ::-1])[1].tobytes())
-    write_record(folder / CONFIG, config)  # last, since it makes the folder a world
+    if not config.scorecard and len(play.unseen):  # measured on the world as it will be played
+        write_record(workshop.folder / CONFIG, config)
+        config = config.model_copy(update={"scorecard": scorecard(workshop, play)})
+    (workshop.folder / WEIGHTS).replace(output / WEIGHTS)
+    (output / PREVIEW).write_bytes(cv2.imencode(".png", trained.preview[..., ::-1])[1].tobytes())
+    write_record(output / CONFIG, config)  # last, since it makes the folder a world
     return config

@@ -134,7 +134,7 @@ POSED = {
         painter_blocks=2,
     )
 }
-MINUTES = {
+MINUTES = {  # unless others are asked for
     "beads": 10,
     "particles": 10,
     "stereo": 30,
@@ -142,4 +142,4 @@ MINUTES = {
     "cpu": 60,
     "fast": 60,
     "paper": 18 * 60,
-}  # unless others are asked for
+}

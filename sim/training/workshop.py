@@ -1,6 +1,7 @@
 """The folder of an unfinished training, and its clock. Both outlive a kill."""
 
 import math
+import os
 import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -9,11 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from accelerate import Accelerator
-from filelock import FileLock, Timeout
 
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.console import Progress
-from worldsim.recorders.files import Record, is_vacant, read_record, write_record
+from worldsim.recorders.files import Record, file_lock, is_vacant, read_record, write_record
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.spec import Frame
 from worldsim.sim.arrays import Array
@@ -115,6 +115,9 @@ def require_room(output: Path) -> None:
         raise WorldsimError(
             f"{output} holds something other than an unfinished world. Choose another --output."
         )
+    nearest = next(folder for folder in (output, *output.parents) if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise WorldsimError(f"{nearest} is not a folder that you can write in. Choose another --output.")
 
 
 @contextmanager
@@ -138,8 +141,8 @@ def _claimed(output: Path, plan: Plan) -> Iterator[None]:
     require_room(output)
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
+        lock = file_lock(folder / ".lock").acquire(blocking=False)
+    except TimeoutError:
         raise WorldsimError(f"Another training is running in {output}.") from None
     earlier = unfinished_plan(output)
     try:
@@ -159,4 +162,4 @@ def _claimed(output: Path, plan: Plan) -> Iterator[None]:
                 with suppress(OSError):
                     output.rmdir()
         raise
-    shutil.rmtree(folder)
+    shutil.rmtree(folder, ignore_errors=True)  # the world is made, whoever still holds a file open

@@ -42,7 +42,8 @@ class Stop(Exception):
 
 
 def test_a_stopped_training_carries_on_keeps_its_budget_and_learns(play, tmp_path, clock, monkeypatch):
-    monkeypatch.setattr(motion, "ROWS", 192)  # small batches keep the test short
+    small = [horizon._replace(batch=192) for horizon in motion.HORIZONS]  # to keep the test short
+    monkeypatch.setattr(motion, "HORIZONS", small)
     output, reports = tmp_path / "world", []
 
     def stop_half_way(stage, done):

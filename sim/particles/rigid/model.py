@@ -44,10 +44,8 @@ class RigidModel(ParticleModel[RigidDesign]):
         return self.encoder.objects(frames[0][None], state[None])
 
     def decode(self, latent: Array) -> list[Frame]:
-        values, lever = (
-            latent.tolist(),
-            self.encoder.shape.lever,
-        )  # plain floats are quicker than small arrays
+        values = latent.tolist()  # plain floats are quicker than small arrays
+        lever = self.encoder.shape.lever
         poses = [(values[i], values[i + 1], values[i + 2] / lever) for i in range(0, self.state_at.start, 3)]
         for effector in self.description.effectors:
             u, v = (values[self.state_at.start + axis] for axis in effector.axes)

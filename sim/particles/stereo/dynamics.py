@@ -53,14 +53,12 @@ class Dynamics(nn.Module):
         self.size, self.lever, width = size, design.radius / 2, design.width
         # The free robot's next state, as weights on its last two states and actions, by least squares.
         self.register_buffer("response", torch.zeros(4, size))
-        self.register_buffer(
-            "to_space", torch.zeros(4, 3)
-        )  # from the hand's place, and a 1, to what it holds
+        # From the hand's place, and a 1, to what it holds.
+        self.register_buffer("to_space", torch.zeros(4, 3))
         self.register_buffer("middle", torch.zeros(size))  # of the states
         self.register_buffer("spread", torch.ones(size))  # of a state, for each pixel
-        self.register_buffer(
-            "arrows", torch.zeros(3, 2)
-        )  # in the object's frame: up, and to its lopsided part
+        # In the object's frame: up, and to its lopsided part.
+        self.register_buffer("arrows", torch.zeros(3, 2))
         for name, column in zip(
             ("ranges", "gains"), torch.tensor([*_OFFSETS, *_ARROWS, *_MOVES]).T, strict=True
         ):
@@ -104,9 +102,8 @@ class Dynamics(nn.Module):
         move, drag, held_back, moves, doubt = torch.split(self.leave(hidden), [6, 3, self.size, 1, 1], dim=1)
         held_back = held_back * functional.pad(mirror, (0, self.size - 3), value=1.0)
         following = free + held_back * self.spread
-        both = torch.cat(
-            [mirror, mirror * mirror[:, :1] * mirror[:, 1:2]], dim=1
-        )  # a turn mirrors the other way
+        # A turn mirrors the other way.
+        both = torch.cat([mirror, mirror * mirror[:, :1] * mirror[:, 1:2]], dim=1)
         carried = drag * ((following - state)[:, :3] @ self.to_space[:3])
         denoiser = partial(self._denoise, self.hear_summary(hidden.detach()))
         return Proposal(move * both + functional.pad(carried, (0, 3)), denoiser, 4 * moves, doubt, following)

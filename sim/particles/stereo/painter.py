@@ -113,11 +113,8 @@ class Painter(nn.Module):
             "to_space": (4, 3),
             "middle": (size,),
             "spread": (size,),
-            "reach": (
-                cameras,
-                design.robot_pixels,
-                2,
-            ),  # from the hand's pixel, to those that may show the robot
+            # From the hand's pixel, to those that may show the robot.
+            "reach": (cameras, design.robot_pixels, 2),
         }
         for name, shape in shapes.items():
             self.register_buffer(name, torch.zeros(shape))

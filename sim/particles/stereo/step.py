@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from worldsim.sim.particles.scorer import within
 from worldsim.sim.particles.stereo.design import StereoDesign
 from worldsim.sim.particles.stereo.dynamics import CONSISTENCY, NEAR, Dynamics, perceptron
 from worldsim.sim.particles.stereo.poses import moved, squared_up
@@ -33,9 +34,7 @@ class Step(nn.Module):
         pose = torch.where(moves, torch.minimum(torch.maximum(following, self.room[0]), self.room[1]), pose)
         latent = torch.cat([pose, proposal.state, action], dim=1)
         share, is_top = self.scorer(self.situation(newer, latent)).chunk(2, dim=1)
-        score = torch.where(
-            is_top > 0, self.span[1], self.span[0] + self.span.diff() * share.clamp(0.0, 0.99)
-        )
+        score = torch.where(is_top > 0, self.span[1], within(self.span, share.clamp(0.0, 0.99)))
         return torch.stack([newer, latent], dim=1), torch.cat([score, moves * proposal.doubt.exp()], dim=1)
 
     def situation(self, older: Tensor, newer: Tensor) -> Tensor:

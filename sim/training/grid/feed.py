@@ -27,13 +27,14 @@ def readers(crew: Accelerator) -> int:
 
 class Feed(Dataset[Sequence[Array]]):
     def __init__(
-        self, read: Callable[[np.random.Generator], Sequence[Array]], seed: int, crew: Accelerator
+        self, read: Callable[[int, np.random.Generator], Sequence[Array]], seed: int, crew: Accelerator
     ) -> None:
+        """`read` takes a batch's number, and a generator that follows from it."""
         self._read, self._seed, self._crew = read, seed, crew
         self._batches: Iterator[Any] | None = None
 
     def __getitem__(self, number: int) -> Sequence[Array]:
-        return self._read(np.random.default_rng([self._seed, number]))
+        return self._read(number, np.random.default_rng([self._seed, number]))
 
     def batch(self, number: int) -> list[Tensor]:
         """Each process asks for every so-manieth, in order."""

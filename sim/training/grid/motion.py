@@ -9,7 +9,7 @@ from accelerate import Accelerator
 from torch import Tensor
 from torch.nn import functional
 
-from worldsim.sim.arrays import Array
+from worldsim.sim.arrays import Array, spread
 from worldsim.sim.grid.blocks import Memory
 from worldsim.sim.grid.dynamics import Forecast
 from worldsim.sim.grid.guess import size
@@ -64,12 +64,12 @@ class Rollout(NamedTuple):
 
 def _feed(latents: Latents, count: int, length: int, before: int, seed: int, crew: Accelerator) -> Feed:
     starts = latents.starts(length := min(length, latents.lengths.max()))
-    return Feed(lambda rng: latents.read(rng.choice(starts, count), length, before), seed, crew)
+    return Feed(lambda _, rng: latents.read(rng.choice(starts, count), length, before), seed, crew)
 
 
 def _spread_out(model: GridModel, latents: Latents, count: int, length: int) -> Batch:
     starts = latents.starts(length := min(length, latents.lengths.max()))
-    return Batch.of(model, latents.read(starts[np.arange(count) * len(starts) // count], length))
+    return Batch.of(model, latents.read(starts[spread(len(starts), count)], length))
 
 
 def _last(flattened: Tensor, runs: int) -> Tensor:

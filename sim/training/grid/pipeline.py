@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import nn
 
-from worldsim.recorders import WorldsimError
 from worldsim.recorders.spec import bounds
 from worldsim.sim.arrays import Array
 from worldsim.sim.description import Description
@@ -37,10 +36,6 @@ def train_grid(
     workshop: Workshop, play: Play, preset: Preset, parent: Parent | None, decoder_steps: int | None
 ) -> Trained | None:
     """None in every process but the first."""
-    if min(play.lengths[kind].max() for kind in (play.seen, play.unseen)) < 2:
-        raise WorldsimError(
-            f"The episodes are too short: at {play.spec.rate:g} Hz they hold one picture each."
-        )
     torch.manual_seed(workshop.plan.seed)
     model, crew = parent.model if parent else GridModel(play.spec, preset.design), workshop.crew
     require_space(workshop, play, model)

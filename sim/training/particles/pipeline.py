@@ -1,6 +1,8 @@
 """From play to a particle model of any kind."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -16,7 +18,7 @@ from worldsim.sim.training.particles.tracks import Tracks
 from worldsim.sim.training.play import Play
 from worldsim.sim.training.workshop import Trained, Workshop
 
-TRIAL_PICTURES = 150
+TRIAL_EPISODES, TRIAL_PICTURES = 20, 150
 
 
 class Taught(NamedTuple):
@@ -32,18 +34,30 @@ class Kind(NamedTuple):
     train: Callable[[Workshop, Play], Taught]
 
 
-def suits(kind: Kind, play: Play) -> bool:
-    """Whether the actions are places for the robot, and the kind explains a sample of the pictures."""
+def first_that_suits(kinds: Mapping[str, Kind], play: Play) -> str | None:
+    """The first kind that explains a sample of the pictures, if the actions are places for the robot."""
+    fitting = [name for name, kind in kinds.items() if _takes(kind, play.spec)]
+    if not fitting:
+        return None
+    play.check()  # the trials take sound numbers for granted
+    state, action, _ = map(np.concatenate, zip(*map(play.columns, play.seen[:TRIAL_EPISODES]), strict=True))
+    if (np.abs(action - state).mean(axis=0) > 0.7 * state.std(axis=0)).any():
+        return None
     rng = np.random.default_rng(0)
+    samples = as_samples(islice(play.random_moments(play.seen, rng), TRIAL_PICTURES))
+    for name in fitting:
+        with suppress(WorldsimError):
+            if kinds[name].explains(samples, copy.deepcopy(rng)):  # no trial sways the next
+                return name
+    return None
+
+
+def _takes(kind: Kind, spec: Spec) -> bool:
     try:
-        kind.require_shape(play.spec)
-        columns = [play.columns(episode) for episode in play.seen[:20]]
-        state, action = (np.concatenate([column[part] for column in columns]) for part in (0, 1))
-        if (np.abs(action - state).mean(axis=0) > 0.7 * state.std(axis=0)).any():
-            return False
-        return kind.explains(as_samples(islice(play.random_moments(play.seen, rng), TRIAL_PICTURES)), rng)
+        kind.require_shape(spec)
     except WorldsimError:
         return False
+    return True
 
 
 def train_particles(kind: Kind, workshop: Workshop, play: Play) -> Trained:

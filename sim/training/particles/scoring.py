@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from worldsim.sim.arrays import Array
 from worldsim.sim.particles.scorer import Scorer
 from worldsim.sim.training.optimise import draw
 from worldsim.sim.training.particles.tracks import Tracks
@@ -12,14 +13,19 @@ BATCH = 192
 BANDS = 20  # of score, drawn equally often: high scores are rare, and matter most
 
 
+def take_span(span: Tensor, tracks: Tracks) -> Array:
+    """Fill it with the lowest and the highest score. Returns each row's share of the way between them."""
+    low, high = float(tracks.score.min()), float(tracks.score.max())
+    span[:] = torch.tensor([low, high])
+    return (tracks.score - low) / (high - low or 1)
+
+
 class ScoreLesson:
     """A loss for `optimise`."""
 
     def __init__(self, scorer: Scorer, tracks: Tracks) -> None:
         rows = tracks.runs(2)
-        low, high = float(tracks.score.min()), float(tracks.score.max())
-        scorer.span[:] = torch.tensor([low, high])
-        share = (tracks.score[rows] - low) / (high - low or 1)
+        share = take_span(scorer.span, tracks)[rows]
         band = (share * BANDS).astype(int)
         self._scorer = scorer
         self._poses = torch.from_numpy(tracks.poses[rows + 1])

@@ -8,11 +8,10 @@ from torch.nn import functional
 from worldsim.sim.arrays import Array
 from worldsim.sim.particles.rigid.dynamics import CONSISTENCY, Dynamics
 from worldsim.sim.particles.rigid.shape import Shape
-from worldsim.sim.training.optimise import draw
+from worldsim.sim.training.particles.rollouts import Curriculum, Horizon, soft_length
 from worldsim.sim.training.particles.tracks import Tracks
 
-ROWS = 768  # particles in a batch
-HORIZONS = ((0.5, 1), (1.0, 3))  # until this share of the time, roll out this many steps
+HORIZONS = Horizon(0.5, 1, 768), Horizon(1.0, 3, 768)  # the batches are of particles
 CONTEXT_NOISE = 0.08  # pixels
 STILL_ODDS, LONG_STRIDE = 0.5, 2.0  # a step is drawn by the first plus its pixels moved, up to the second
 MOVED = 0.08  # pixels in a step: less is the encoder's own noise
@@ -41,17 +40,14 @@ class MotionLesson:
         self._dynamics = dynamics
         self._latents = torch.from_numpy(tracks.latents()).to(device)
         strides = np.linalg.norm(np.diff(tracks.poses, axis=0), axis=2).max(axis=1)
-        self._starts = {}
-        for _, steps in HORIZONS:
-            rows = tracks.runs(steps + 2)
-            odds = STILL_ODDS + np.minimum(strides[rows + 1], LONG_STRIDE)  # rest is soon learned
-            self._starts[steps] = torch.from_numpy(rows), torch.from_numpy(np.cumsum(odds))
+        odds = torch.from_numpy(STILL_ODDS + np.minimum(strides, LONG_STRIDE))  # rest is soon learned
+        horizons = [h._replace(batch=max(8, h.batch // dynamics.design.particles)) for h in HORIZONS]
+        self._curriculum = Curriculum(horizons, tracks, lambda rows, _: odds[rows + 1])
 
     def __call__(self, done: float) -> Tensor:
         dynamics = self._dynamics
-        steps = next(steps for until, steps in HORIZONS if done <= until)
-        (starts, odds), batch = self._starts[steps], max(8, ROWS // dynamics.design.particles)
-        rows = starts[draw(odds, batch)].to(self._latents.device)
+        steps, rows = self._curriculum.draw(done)
+        rows, batch = rows.to(self._latents.device), len(rows)
         truth = [self._latents[rows + step] for step in range(steps + 2)]
         poses = [dynamics.parts(latent)[0] for latent in truth]
         robots = [dynamics.parts(latent)[1] for latent in truth]
@@ -78,4 +74,4 @@ class MotionLesson:
 
 def _robust(error: Tensor) -> Tensor:
     """It grows ever more slowly, because a push on a corner can go either way."""
-    return ((error.square().sum(dim=1) + 0.05**2).sqrt()).log1p().mean()
+    return soft_length(error, 0.05).log1p().mean()

@@ -44,7 +44,7 @@ def train(workshop: Workshop, play: Play) -> Taught:
     samples = stages.take_samples(workshop, play.random_moments(play.seen, rng))
     encoder = _train_encoder(workshop, samples, rng)
     tracks = _track_play(workshop, play, encoder)
-    seen, held_out = stages.split(tracks, play, HORIZONS[-1][1] + 2)
+    seen, held_out = stages.split(tracks, play, HORIZONS[-1].rows)
     require_positions(play.spec, seen)
     weights = _train_decoder(workshop, encoder, samples, rng)
     description = Description(
@@ -118,6 +118,7 @@ def _train_dynamics(workshop: Workshop, step: Step, shape: Shape, tracks: Tracks
     with torch.no_grad():
         dynamics.response.copy_(torch.from_numpy(robot_response(tracks)))
         dynamics.walls.copy_(torch.from_numpy(likely_walls(tracks, shape)))
-    lesson = MotionLesson(dynamics.to(workshop.crew.device), tracks)
+    device = workshop.crew.device  # Apple's GPU has long lacked the gradient of `grid_sample`
+    lesson = MotionLesson(dynamics.to(device if device.type == "cuda" else "cpu"), tracks)
     workshop.teach("Dynamics", Course(dynamics, lesson, 0.003, seconds))
     dynamics.cpu()

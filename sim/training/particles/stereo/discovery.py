@@ -123,9 +123,8 @@ def _calibrate(spots: _Spots, hues: Array, hands: Array, size: Array) -> tuple[A
         centres = np.stack([x, y], axis=1)[shown] / counts[shown, None]
         matrix, misses = _resect(hands[shown], centres)
         wandering = np.linalg.norm(centres - np.median(centres, axis=0), axis=1)
-        strays[hue] = np.quantile(misses, 0.8) / (
-            np.quantile(wandering, 0.8) + 1e-9
-        )  # it is often in the hand
+        # Not by the median, since the object is often in the hand.
+        strays[hue] = np.quantile(misses, 0.8) / (np.quantile(wandering, 0.8) + 1e-9)
         if (miss := np.median(misses)) < least and shown.mean() > 0.5:
             best, least = matrix, miss
     if best is None:

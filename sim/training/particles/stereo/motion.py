@@ -1,7 +1,6 @@
 """Teaching the dynamics, by rollouts from noisy context."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,16 +12,9 @@ from worldsim.sim.arrays import Array
 from worldsim.sim.particles.stereo.dynamics import CONSISTENCY, Dynamics
 from worldsim.sim.particles.stereo.poses import moved
 from worldsim.sim.particles.stereo.solid import Solid
-from worldsim.sim.training.optimise import draw
 from worldsim.sim.training.particles.flat import robot_response
+from worldsim.sim.training.particles.rollouts import Curriculum, Horizon, soft_length
 from worldsim.sim.training.particles.tracks import Tracks
-
-
-class Horizon(NamedTuple):
-    until: float  # this share of the time
-    steps: int  # in a rollout
-    batch: int
-
 
 HORIZONS = Horizon(0.5, 1, 1024), Horizon(1.0, 4, 384)
 CONTEXT_NOISE = 0.07  # pixels
@@ -86,21 +78,19 @@ class MotionLesson:
             move = dynamics.arcs(poses, poses.roll(-1, 0))
             carried = functional.pad((states.roll(-1, 0) - states)[:, :3] @ dynamics.to_space[:3], (0, 3))
             novelty = torch.minimum(move.norm(dim=1), (move - carried).norm(dim=1)).clamp(max=1)
-        self._starts = {}
-        for _, steps, _ in HORIZONS:
-            rows = torch.from_numpy(tracks.runs(steps + 2))
-            odds = PLAIN_ODDS + torch.stack([novelty[rows + step] for step in range(steps + 2)]).mean(dim=0)
-            self._starts[steps] = rows, odds.double().cumsum(dim=0)
+
+        def odds(rows: Tensor, horizon: Horizon) -> Tensor:
+            return PLAIN_ODDS + torch.stack([novelty[rows + row] for row in range(horizon.rows)]).mean(dim=0)
+
+        self._curriculum = Curriculum(HORIZONS, tracks, odds)
         self._resting = _resting(tracks)
         outermost = np.quantile(tracks.poses[:, 0, :2], [0.005, 0.995], axis=0)
         self._border = torch.from_numpy(outermost + np.array([[0.3], [-0.3]]))
 
     def __call__(self, done: float) -> Tensor:
         dynamics = self._dynamics
-        steps, batch = next(horizon[1:] for horizon in HORIZONS if done <= horizon[0])
-        starts, odds = self._starts[steps]
-        rows = starts[draw(odds, batch)]
-        upset = self._resting[rows + 1, None] & (torch.rand(batch, 1) < UPSET)
+        steps, rows = self._curriculum.draw(done)
+        upset = self._resting[rows + 1, None] & (torch.rand(len(rows), 1) < UPSET)
         window = self._context(rows, upset)
         losses = []
         for step in range(steps):
@@ -162,4 +152,4 @@ def _resting(tracks: Tracks) -> Tensor:
 
 
 def _length(errors: Tensor) -> Tensor:
-    return (errors.square().sum(dim=1, keepdim=True) + 0.03**2).sqrt()
+    return soft_length(errors, 0.03)

@@ -62,7 +62,7 @@ def train(workshop: Workshop, play: Play) -> Taught:
     count = int(min(SAMPLES_A_SECOND * workshop.seconds, MOST_SAMPLES, MOST_SAMPLED_PIXELS / pixels))
     found, shape = _train_encoder(workshop, play, count, rng)
     tracks = _track_play(workshop, play, found, shape)
-    seen, held_out = stages.split(tracks, play, HORIZONS[-1].steps + 2)
+    seen, held_out = stages.split(tracks, play, HORIZONS[-1].rows)
     require_positions(play.spec, untouched(seen))
     description = Description(spec=play.bounded(tracks.action), task=play.task, effectors=())
     found = found._replace(to_space=grip(seen, found.to_space))

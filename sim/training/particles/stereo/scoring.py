@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from worldsim.sim.particles.stereo.step import Step
+from worldsim.sim.training.particles.scoring import take_span
 from worldsim.sim.training.particles.tracks import Tracks
 
 BATCH, NOISE = 512, 0.02
@@ -16,10 +17,8 @@ class ScoreLesson:
     @torch.no_grad()
     def __init__(self, step: Step, tracks: Tracks) -> None:
         rows, latents = tracks.runs(2), torch.from_numpy(tracks.latents())
-        low, high = float(tracks.score.min()), float(tracks.score.max())
-        step.span[:] = torch.tensor([low, high])
         self._scorer, self._situations = step.scorer, step.situation(latents[rows], latents[rows + 1])
-        self._shares = torch.from_numpy((tracks.score[rows] - low) / (high - low or 1)).float()
+        self._shares = torch.from_numpy(take_span(step.span, tracks)[rows]).float()
 
     def __call__(self, done: float) -> Tensor:
         rows = torch.randint(len(self._shares), (BATCH,))
