@@ -4,26 +4,30 @@ Both come from the same torch module. The export and the race between them happe
 cached, so that later launches on the CPU never import torch.
 """
 
+import gc
 import hashlib
 import logging
+import os
 import timeit
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import onnxruntime
-from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from worldsim.recorders.files import whole_file
+from worldsim.recorders.files import file_lock, whole_file
+from worldsim.sim.arrays import Array
 
 if TYPE_CHECKING:
     from torch import nn
 
-Arrays: TypeAlias = Sequence[NDArray[Any]]
+Arrays: TypeAlias = Sequence[Array]
+LONGEST_WAIT = 120  # seconds, for another process that is compiling the same network
 
 
 class Backend(NamedTuple):
@@ -34,9 +38,22 @@ class Backend(NamedTuple):
 def fastest_backend(network: Callable[[], "nn.Module"], example: Arrays, identity: str) -> Backend:
     """`identity` must change whenever the network's config or weights do."""
     cached = user_cache_path("worldsim") / f"{_cache_key(identity, example)}.onnx"
-    gpu_won = cached.with_suffix(".gpu")
+    with ExitStack() as stack:
+        if not _exists(cached):
+            with suppress(OSError):  # so that workers which start together compile once, and agree
+                cached.parent.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(file_lock(cached.with_suffix(".lock")).acquire(LONGEST_WAIT))
+            if gc.isenabled():  # the exporter makes so many objects that collecting takes a fifth of its time
+                gc.disable()
+                stack.callback(gc.enable)
+        return _cached_or_raced(network, example, cached)
+
+
+def _cached_or_raced(network: Callable[[], "nn.Module"], example: Arrays, cached: Path) -> Backend:
+    gpu_mark = cached.with_suffix(".gpu")
+    gpu_won = _exists(gpu_mark)
     graph, on_cpu = _from_cache(cached)
-    if on_cpu and not gpu_won.exists():
+    if on_cpu and not gpu_won:
         return on_cpu
     import torch
 
@@ -47,11 +64,10 @@ def fastest_backend(network: Callable[[], "nn.Module"], example: Arrays, identit
         with suppress(RuntimeError):  # a GPU that is full, or lacks an operator, loses the race
             rivals.append(torch_backend(module, gpu.type, example))
     # Once the GPU has won it keeps its place, so that a machine's takes all replay on one back end.
-    best = rivals[-1] if gpu_won.exists() else min(rivals, key=lambda rival: _seconds(rival, example))
+    best = rivals[-1] if gpu_won or len(rivals) == 1 else min(rivals, key=partial(_seconds, example))
     with suppress(OSError):  # without a cache, every launch is a first one
-        cached.parent.mkdir(parents=True, exist_ok=True)
         if best is not rivals[0]:
-            gpu_won.touch()
+            gpu_mark.touch()
         with whole_file(cached) as draft:
             draft.write_bytes(graph)
     return best
@@ -96,6 +112,10 @@ def torch_backend(module: "nn.Module", device: str, example: Arrays) -> Backend:
     return Backend(f"torch-{device}", run)
 
 
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 (pathlib's raises in a folder that cannot be read)
+
+
 def _from_cache(path: Path) -> tuple[bytes, Backend] | tuple[None, None]:
     """A file that is missing or damaged is compiled anew."""
     with suppress(Exception):  # ONNX Runtime's errors have no narrower base
@@ -104,7 +124,7 @@ def _from_cache(path: Path) -> tuple[bytes, Backend] | tuple[None, None]:
     return None, None
 
 
-def _seconds(backend: Backend, example: Arrays) -> float:
+def _seconds(example: Arrays, backend: Backend) -> float:
     return min(timeit.repeat(lambda: backend.run(example), number=1, repeat=20))
 
 

@@ -16,9 +16,7 @@ from worldsim.sim.world import World
 
 def can_batch(world: World) -> bool:
     return (
-        isinstance(world, LearnedWorld)
-        and isinstance(world._engine, ParticleEngine)
-        and world._engine.batches
+        isinstance(world, LearnedWorld) and isinstance(world.engine, ParticleEngine) and world.engine.batches
     )
 
 
@@ -26,7 +24,7 @@ def twin(world: LearnedWorld) -> LearnedWorld:
     """Of a world that has not started. They share the weights, and a moment is never changed."""
     made = copy.copy(world)
     if can_batch(world):
-        made._engine = copy.copy(world._engine)  # for its own `prepared`
+        made.engine = copy.copy(world.engine)  # for its own `prepared`
     return made
 
 
@@ -36,7 +34,7 @@ class Batch(SyncVectorEnv):
     def __init__(self, makers: Sequence[Callable[[], Env[Any, Any]]]) -> None:
         super().__init__(makers)
         self._worlds = [cast(LearnedWorld, env.unwrapped) for env in self.envs]
-        self._engines = [cast(ParticleEngine, world._engine) for world in self._worlds]
+        self._engines = [cast(ParticleEngine, world.engine) for world in self._worlds]
         self._backend = self._engines[0].backend_for(self.num_envs)
         self._idle = np.random.default_rng(0)  # for a world that starts anew, and whose step goes unused
 
@@ -49,9 +47,8 @@ class Batch(SyncVectorEnv):
         applied = np.array([world.applied(action) for world, action in zip(worlds, actions, strict=True)])
         rngs = (self._idle if skip else world.np_random for world, skip in zip(worlds, ended, strict=True))
         noise = np.concatenate([self._engines[0].noise(rng) for rng in rngs])
-        windows, readings = self._backend.run(
-            (np.concatenate([w._now.inner for w in worlds]), applied, noise)
-        )
+        before = np.concatenate([world.save().inner for world in worlds])
+        windows, readings = self._backend.run((before, applied, noise))
         for engine, skip, *step in zip(
             self._engines, ended, windows[:, None], readings[:, None], strict=True
         ):

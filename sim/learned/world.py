@@ -44,21 +44,22 @@ class LearnedWorld(World):
         self.config = config = read_config(folder)
         weights = read_weights(folder, config)
         with fitting(folder):
-            self._engine = engine = _engine(config, weights)
+            self.engine = engine = _engine(config, weights)
         origin = Origin(kind="learned", world=name, weights=config.weights_sha256, backend=engine.backend)
         super().__init__(config.description, origin)
         self._state_low, self._state_high = bounds(self.data_spec.state)
         self.reset_options = (*self.reset_options, *engine.context_options)
         self._now: Moment
+        self._engine = engine
 
     def locate(self, frames: list[Frame], state: Vector, context: Context) -> Moment:
         if any(context):
-            return self._first(self._engine.locate_in(frames, state, context))
-        low, high, slack = self._state_low, self._state_high, self._engine.slack
+            return self._first(self.engine.locate_in(frames, state, context))
+        low, high, slack = self._state_low, self._state_high, self.engine.slack
         margin = slack * np.where(high > low, high - low, np.abs(high) + 1)
         if ((state < low - margin) | (state > high + margin)).any():
             raise WorldsimError(f"The state {state.tolist()} is outside this world's bounds.")
-        start, fit = self._engine.locate(frames, state)
+        start, fit = self.engine.locate(frames, state)
         if fit < min(LEAST_START_FIT, self.config.limits.fit):
             raise WorldsimError(
                 f"This world cannot start from that picture: it can paint back only {fit:.0%} of it. "
@@ -67,11 +68,11 @@ class LearnedWorld(World):
         return self._first(start, fit)
 
     def begin(self) -> None:
-        self._now = self._first(self._engine.start(self.np_random_seed % self._engine.starts))
+        self._now = self._first(self.engine.start(self.np_random_seed % self.engine.starts))
 
     def advance(self, action: Vector) -> None:
         limits = self.config.limits
-        following, (score, lead, strains) = self._engine.advance(self._now.inner, action, self.np_random)
+        following, (score, lead, strains) = self.engine.advance(self._now.inner, action, self.np_random)
         sound = all(map(le, strains, limits.strains))
         self._now = Moment(
             following, score, "picture" if not sound else "action" if lead > limits.lead else None
@@ -79,7 +80,7 @@ class LearnedWorld(World):
 
     def view(self) -> View:
         inner, score, alarm = self._now
-        frames, state = self._engine.show(inner)
+        frames, state = self.engine.show(inner)
         return View(frames, np.minimum(np.maximum(state, self._state_low), self._state_high), score, alarm)
 
     def save(self) -> Moment:
@@ -89,4 +90,4 @@ class LearnedWorld(World):
         self._now = saved
 
     def _first(self, start: Any, fit: float = 1.0) -> Moment:
-        return Moment(start, self._engine.score(start), "picture" if fit < self.config.limits.fit else None)
+        return Moment(start, self.engine.score(start), "picture" if fit < self.config.limits.fit else None)

@@ -133,10 +133,10 @@ def test_a_copy_is_listed_and_plays_as_the_original(folder):
 def test_both_back_ends_agree():
     world, rng = make_env("pusht"), np.random.default_rng(0)
     world.reset(seed=0)
-    engine = world._engine
+    engine = world.engine
     eager = torch_backend(engine._model.network(), "cpu", engine._at_rest(engine.start(0)))
     for target in np.repeat(rng.uniform(150, 350, (20, 2)), 3, axis=0).astype(np.float32):
-        inputs = world._now.inner, target[None], rng.standard_normal((1, 3), np.float32)
+        inputs = world.save().inner, target[None], rng.standard_normal((1, 3), np.float32)
         for ours, theirs in zip(engine._backend.run(inputs), eager.run(inputs), strict=True):
             np.testing.assert_allclose(ours, theirs, atol=0.01)
         world.step(target)
