@@ -10,7 +10,7 @@ from gymnasium.vector import SyncVectorEnv
 from step_speed import scripted_actions
 
 from worldsim.recorders.console import print_table
-from worldsim.sim import make_vec_env
+from worldsim.sim import make_env, make_vec_env
 
 os.environ["PYGAME_HIDE_SUPPORT_PROMPT"] = "1"
 from gym_pusht.envs import PushTEnv
@@ -26,9 +26,10 @@ def microseconds(batch, actions):
 
 
 def main():
-    scripts, rows = np.array([scripted_actions(seed)[1] for seed in range(min(SIZES))]), []
+    scene, rows = make_env("physics:pusht"), []
+    scripts = np.array([scripted_actions(scene, seed, STEPS * TURNS)[1] for seed in range(min(SIZES))])
     for size in SIZES:
-        actions = np.tile(scripts, (size // len(scripts), 1, 1)).swapaxes(0, 1)[: STEPS * TURNS]
+        actions = np.tile(scripts, (size // len(scripts), 1, 1)).swapaxes(0, 1)
         batches = make_vec_env("pusht", size), SyncVectorEnv([partial(PushTEnv, "pixels_agent_pos")] * size)
         for batch in batches:
             batch.reset(seed=0)

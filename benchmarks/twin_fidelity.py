@@ -4,7 +4,6 @@ python benchmarks/twin_fidelity.py WORLD [--episodes 100] [--animation FILE.gif]
 """
 
 import argparse
-import time
 from itertools import islice
 
 import numpy as np
@@ -96,18 +95,6 @@ def stillness(world, episodes):
     return np.mean(still)
 
 
-def steps_a_second(world, scene):
-    takes = [take(scene, "play", UNSEEN + index, 200) for index in range(5)]
-    seconds = 0.0
-    for steps in takes:
-        world.reset(options={"observation": steps[0].observation})
-        start = time.perf_counter()
-        for step in steps:
-            world.step(step.action)
-        seconds += time.perf_counter() - start
-    return sum(map(len, takes)) / seconds
-
-
 def animate(world, scene, path):
     """The scene on the left and the world on the right, given the same actions."""
     frames = []
@@ -136,7 +123,6 @@ def main():
     ours, theirs = (successes(env, scene, half) for env in (world, scene))
     print(f"The demonstrator's successes of {half}: {ours} in the world, {theirs} in the scene")
     print(f"Runs in which untouched objects stay exactly still: {stillness(world, half):.0%}")
-    print(f"Steps a second: {steps_a_second(world, scene):.0f}")
     return None
 
 
