@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 
 from worldsim.app.teleop.bindings import CAPS, CONTROLS, DEFAULT_BINDINGS, buttons_for
 from worldsim.recorders import WorldsimError
-from worldsim.recorders.files import Record, read_record, write_record
+from worldsim.recorders.files import Record, read_record, storable, write_record
 from worldsim.recorders.home import home
 from worldsim.sim.catalogue import lasting_name, world_folder
 from worldsim.sim.scenes import SCENES
@@ -38,9 +38,11 @@ class Settings(Record):
 
     @field_validator("bindings")
     @classmethod
-    def _known_controls(cls, bindings: dict[str, str]) -> dict[str, str]:
+    def _known_names(cls, bindings: dict[str, str]) -> dict[str, str]:
         if unknown := set(bindings.values()) - CONTROLS.keys():
             raise ValueError(f"there is no control called {min(unknown)!r}")
+        if odd := [button for button in bindings if not re.fullmatch(r"(?!key:[a-z])[^:]+:.+", button)]:
+            raise ValueError(f"{odd[0]!r} is not a button, such as 'key:W', 'key:Space' or 'pad:a'")
         return bindings
 
     def dataset_for(self, world: str) -> str:
@@ -74,6 +76,10 @@ class Preferences:
         self.now = Settings.model_validate(vars(self.now) | values)
         if not self.problem:
             self._writer.submit(self._write)
+
+    def remember(self, world: str, dataset: str) -> None:
+        if storable(world + dataset) == world + dataset:  # or nothing more could be written
+            self.change(world=world, datasets=self.now.datasets | {world: dataset})
 
     def learn_cap(self, key: str, cap: str) -> None:
         """No system tells what is printed on a key until it is pressed."""

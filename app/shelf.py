@@ -131,7 +131,7 @@ class Shelf:
                 self._opening = None
             try:
                 result = job.result()
-            except (WorldsimError, OSError) as error:
+            except (ValueError, OSError) as error:  # a WorldsimError is a ValueError
                 failures.append(one_line(error))
                 continue
             if isinstance(result, Recorder):

@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -107,49 +108,52 @@ class Clock:
 
 def wind_on(user, clock, steps):
     """The window's own session records, to and fro, without painting."""
-    session, keyboard = user.session, user.session.inputs.keyboard
-    waker, user.session.on_wake = session.on_wake, lambda: None
+    session, keyboard, woken = user.session, user.session.inputs.keyboard, threading.Event()
+    waker, session.on_wake = session.on_wake, woken.set
     while len(session.take) < steps:
         keyboard.release_all()
         keyboard.press("DSAW"[len(session.take) // 8 % 4])
         clock.ahead += 1 / session.player.opened.spec.rate
+        woken.clear()
         session.tick()
-        while session.player.busy and not session.player.link._inbox:
-            time.sleep(0.0001)
+        if session.player.busy:
+            woken.wait(1)
     keyboard.release_all()
     session.on_wake = waker
-    session.wake()
+    user.window.tick()
 
 
 def recording(user, clock, steps):
-    session, run = user.session, user.session.player.run
+    session, run, shelf = user.session, user.session.player.run, user.session.shelf
+
+    def rewind():
+        shown = run.shown
+        user.press("Backspace")
+        user.until(lambda: run.shown is not shown)
+        user.window.record.stage.repaint()
+
+    def carry_on():
+        length = len(run)
+        user.release("Backspace")
+        user.until(lambda: len(run) > length)
+
+    def save():
+        user.key("Return")
+        user.record()
+
     user.record()
     wind_on(user, clock, steps - 21)
     user.wait(0.2)
     with user.watched():
         yield "a step, recorded and painted", user.steps(21)[0]
-        shown, length = run.shown, len(run)
-        yield (
-            "rewind: key to picture",
-            took(
-                lambda: (
-                    user.press("Backspace"),
-                    user.until(lambda: run.shown is not shown),
-                    user.window.record.stage.repaint(),
-                )
-            ),
-        )
-        user.until(lambda: len(run) < length - 20)
-        length = len(run)
-        yield (
-            "rewind: letting go to the next step",
-            took(lambda: (user.release("Backspace"), user.until(lambda: len(run) > length))),
-        )
+        yield "rewind: key to picture", took(rewind)
+        user.until(lambda: len(run) < steps - 20)
+        yield "rewind: letting go to the next step", took(carry_on)
         user.until(lambda: len(run) >= steps)
-        count, began = session.shelf.count + session.shelf.waiting, time.perf_counter()
-        yield "save to next take", took(lambda: (user.key("Return"), user.record()))
+        count, began = len(shelf.episodes), time.perf_counter()
+        yield "save to next take", took(save)
         user.key("Escape")
-        user.until(lambda: session.shelf.count + session.shelf.waiting > count)
+        user.until(lambda: len(shelf.episodes) > count)
         yield "save to episode, in the background", time.perf_counter() - began
     yield "longest block in recording", user.longest, user.longest_cpu
 

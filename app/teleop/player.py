@@ -69,11 +69,11 @@ class Player:
 
     def step(self, action: Vector) -> None:
         assert self.run is not None
-        self._send(Step(len(self.run), action))
+        self._send(Step(len(self.run), action, self.run.last_take))
 
     def drive(self, policy: PolicySource) -> None:
         assert self.run is not None and self.run.present is not None
-        self._send(Drive(len(self.run), self.run.present.observation, policy))
+        self._send(Drive(len(self.run), self.run.present.observation, policy, self.run.last_take))
 
     def poll(self) -> list[Event]:
         """What has come back and still matters. The caller adds a step to the run, once it is recorded."""
@@ -88,7 +88,7 @@ class Player:
         if self._reset is not None:
             self._send(self._reset)
         elif self.run is not None and self.run.present is None:
-            self._send(Step(len(self.run) - 1, self.run.actions[-1]), redrawing=True)
+            self._send(Step(len(self.run) - 1, self.run.actions[-1], self.run.last_take), redrawing=True)
 
     def _send(self, request: Reset | Step | Drive, redrawing: bool = False) -> None:
         self._sent, self._redrawing = request, redrawing

@@ -35,6 +35,11 @@ class Run:
         raised = {self.shown.alarm, *self.alarms[max(since, 0) :]}
         return "picture" if "picture" in raised else "action" if "action" in raised else None
 
+    def begin_take(self) -> None:
+        if 0 < self.last_take <= len(self) - self._capacity:
+            self._moments.pop(self.last_take, None)
+        self.last_take = len(self)
+
     def add(self, stepped: Stepped) -> None:
         if stepped.moment.alarm == "picture":
             self.breakdowns.append(len(self))
@@ -42,8 +47,8 @@ class Run:
         self.scores.append(stepped.moment.score)
         self.alarms.append(stepped.moment.alarm)
         self.redrawn(len(self), stepped.moment)
-        if len(self) > self._capacity:
-            self._moments.pop(len(self) - self._capacity, None)
+        if (old := len(self) - self._capacity) > 0 and old != self.last_take:
+            self._moments.pop(old, None)
 
     def redrawn(self, step: int, moment: Moment) -> None:
         self.shown = moment

@@ -129,7 +129,7 @@ class Session:
         self.notice = self.desk.open(name)
         self._ended(self.notice)
         if remember:
-            self._remember()
+            self.preferences.remember(self.player.name, self.shelf.name)
 
     def reset(self, seed: int | None = None, observation: Observation | None = None) -> None:
         """Start anew: from a seed, or from any picture and state. A take in progress is set aside."""
@@ -209,7 +209,7 @@ class Session:
             desk.starting = not desk.starting
         elif command in ("record", "success") and take is not None:
             self._save(take, True if command == "success" or take.run.shown.success else None)
-        elif command == "success":
+        elif command == "success" and not (self.notice and self.notice.level == "error"):  # which says why
             self.say(f"There is no take to save. {self.settings.key('record')} starts one.")
         elif command in ("discard", "retry"):
             self._ended(desk.discard())
@@ -248,10 +248,6 @@ class Session:
             if self.handover.leftover:
                 self._anchor()
 
-    def _remember(self) -> None:
-        world = self.player.name
-        self.preferences.change(world=world, datasets=self.settings.datasets | {world: self.shelf.name})
-
     def _anchor(self) -> None:
         if self.steering and (run := self.player.run) is not None:
             self.steering.anchor(run.shown.observation["agent_pos"], run.actions[-1] if len(run) else None)
@@ -263,7 +259,7 @@ class Session:
                 self._add(event)
             elif isinstance(event, Opened):
                 self.steering = Steering(Layout(event.spec, event.effectors))
-                self._remember()
+                self.preferences.remember(self.player.name, self.shelf.name)
             elif isinstance(event, Began):
                 self.paused, self._motion.still_since = False, self._now
                 self._anchor()

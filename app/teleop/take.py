@@ -11,7 +11,8 @@ class Take:
     def __init__(self, recorder: Recorder, run: Run, task: str) -> None:
         recorder.start(task, run.origin, run.actions, run.start)
         self.recorder, self.run = recorder, run
-        self.first = run.last_take = len(run)
+        self.first = len(run)
+        run.begin_take()
 
     def __len__(self) -> int:
         return len(self.run) - self.first

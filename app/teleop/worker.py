@@ -47,6 +47,7 @@ class Began(NamedTuple):
 class Step(NamedTuple):
     at: int  # steps since the reset
     action: Vector
+    kept: int = 0  # a step whose snapshot stays, however old it gets
 
 
 class Stepped(NamedTuple):
@@ -62,6 +63,7 @@ class Drive(NamedTuple):
     at: int
     observation: Observation
     policy: PolicySource
+    kept: int = 0
 
 
 class Thinking(NamedTuple):
@@ -81,6 +83,7 @@ class Stage:
         self._world = world
         self._actions: list[Vector] = []
         self._snapshots: dict[int, Any] = {}
+        self._kept = 0
         self._pilot: Pilot | None = None
         description = world.description
         self.opened = Opened(description.spec, description.task, description.effectors)
@@ -100,6 +103,9 @@ class Stage:
 
     def _step(self, request: Step) -> Stepped:
         applied = self._world.applied(request.action)
+        if 0 < self._kept < request.kept:
+            self._snapshots.pop(self._kept, None)
+        self._kept = request.kept
         if request.at < len(self._actions):
             self._go_back(request.at)
         began = time.perf_counter()
@@ -118,7 +124,7 @@ class Stage:
             return Dropped(str(error))
         if action is None:
             return Thinking()
-        return self._step(Step(request.at, action))._replace(driver=request.policy.driver)
+        return self._step(Step(request.at, action, request.kept))._replace(driver=request.policy.driver)
 
     def _go_back(self, step: int) -> None:
         self._snapshots = {at: mark for at, mark in self._snapshots.items() if at <= step}
@@ -134,7 +140,7 @@ class Stage:
         now, spacing = len(self._actions), 2
         self._snapshots[now] = self._world.snapshot()
         while (old := now - DENSITY * spacing) > 0:
-            if old % spacing:
+            if old % spacing and old != self._kept:
                 self._snapshots.pop(old, None)
             spacing *= 2
 

@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QComboBox, QFileDialog, QInputDialog, QSizePolicy, QWidget
+from PyQt6.QtCore import QRegularExpression, Qt
+from PyQt6.QtGui import QRegularExpressionValidator
+from PyQt6.QtWidgets import QComboBox, QFileDialog, QInputDialog, QLineEdit, QSizePolicy, QWidget
 
 from worldsim.app.shelf import dataset_names
 from worldsim.app.widgets.parts import open_dialog
+
+# With a slash, a name would be a path from the working folder, which a window does not show.
+NAME = QRegularExpression(r"[^/\\\x00-\x1f]*")
 
 
 def ask_for_path(
@@ -61,6 +65,9 @@ class DatasetBox(QComboBox):
             dialog = QInputDialog(self)
             dialog.setWindowTitle("New dataset")
             dialog.setLabelText("Name of the new dataset")
+            dialog.setTextValue("")  # which makes its field
+            for field in dialog.findChildren(QLineEdit):
+                field.setValidator(QRegularExpressionValidator(NAME, dialog))
             dialog.textValueSelected.connect(lambda name: self._chosen(name.strip()))
             open_dialog(dialog, self)
         elif picked == self.BROWSE:

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -75,6 +76,21 @@ def test_what_stops_the_window_is_one_line(home, world, platform, message):
 def test_a_missing_library_gives_its_install_command(monkeypatch):
     monkeypatch.setattr(screen, "QT_LIBRARIES", {"libc.so.6": "libc6", "libabsent.so.9": "libabsent9"})
     assert screen.why_no_window().endswith("sudo apt install libabsent9")
+
+
+@pytest.mark.parametrize("button", ["key:w", "W"])
+def test_a_binding_that_no_key_could_press_is_named(home, button):
+    home.mkdir()
+    (home / "settings.json").write_text(json.dumps({"bindings": {button: "record"}}))
+    assert f"{button!r} is not a button" in Preferences().problem
+
+
+def test_a_folder_whose_name_is_not_utf_8_stops_nothing_else_from_being_remembered():
+    preferences = Preferences()
+    preferences.remember("pusht", "/caf\udce9")
+    preferences.change(target=7)
+    preferences.close()
+    assert Preferences().now.target == 7
 
 
 def test_the_last_world_is_opened_while_it_is_still_there(tmp_path):

@@ -1,4 +1,6 @@
+import shutil
 import time
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -8,7 +10,7 @@ from toy_worlds import PLANE, WORLDS, record_path, stroke
 from worldsim.app.review.reader import Reader
 from worldsim.app.review.review import Review
 from worldsim.app.review.starts import episode_start, photo_frame
-from worldsim.app.review.survey import BINS, coverage, survey, without_idle_ends
+from worldsim.app.review.survey import BACKDROP, BINS, coverage, survey, without_idle_ends
 from worldsim.app.shelf import Shelf
 from worldsim.recorders import Camera, Dataset, Spec, WorldsimError
 
@@ -54,6 +56,20 @@ def test_odd_takes_are_flagged_and_a_damaged_one_spoils_nothing():
     finally:
         review.reader.close()
         review.shelf.close()
+
+
+def test_every_take_of_a_large_dataset_is_checked_and_few_pictures_are_kept():
+    record_path("takes", stroke(70))
+    record_path("takes", stroke())
+    usual = Dataset("takes")[1].path
+    for number in range(250):
+        shutil.copy(usual, usual.with_name(f"9-{number:03d}.h5"))
+    review = Review(Shelf("takes", lambda: None), Reader(lambda: None))
+    with closing(review.reader), closing(review.shelf):
+        settle(review)
+        review.show_only("flagged")
+        assert [len(episode) for episode in review.shown] == [70] and len(review.census.surveys) == 252
+        assert 0 < sum(found.first_frame is not None for found in review.census.surveys) <= BACKDROP
 
 
 def test_an_idle_trim_keeps_all_motion_and_a_score_that_is_still_rising():

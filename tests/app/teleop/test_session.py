@@ -84,6 +84,20 @@ def test_a_long_run_keeps_few_snapshots_and_can_go_back_anywhere():
         assert np.array_equal(stage.answer(Step(at, action)).moment.observation["pixels"], frames[at])
 
 
+def test_a_retry_after_a_long_take_replays_nothing(operate, monkeypatch):
+    monkeypatch.setattr(run, "PICTURE_BYTES", 1)
+    operator, starts = operate(), []
+    stage = operator.session.player.link.stage
+    for ending in ("Space", "T"):
+        operator.hold("W", 0.3)
+        operator.tap("Space")
+        starts.append(operator.session.take.first)
+        operator.wait(14)
+        operator.tap(ending)
+    assert len(operator.session.player.run) == starts[1] and operator.session.player.free
+    assert starts[1] % 4 and starts[1] in stage._snapshots and starts[0] not in stage._snapshots
+
+
 def test_slow_motion_and_a_slow_world_change_the_pace_but_not_the_data(operate):
     strides = []
     for name, slow, delay in (("usual", False, 0), ("slowed", True, 0), ("laden", False, 0.95)):

@@ -3,9 +3,10 @@ import pytest
 from fake_servos import FeetechServos, lerobot_file
 from fake_spacemouse import FakeSpaceMouse
 from PyQt6.QtCore import QPoint, Qt
-from toy_worlds import record_path, stroke
+from toy_worlds import Gadget, record_path, stroke
 from virtual_pad import VirtualPad
 
+from worldsim.app.devices.device import Reading
 from worldsim.app.settings import Preferences
 from worldsim.app.teleop.bindings import CONTROLS
 from worldsim.app.teleop.player import start_world
@@ -125,6 +126,27 @@ def test_bindings_and_speeds_change_in_the_window(open_window):
     again.tap("X")
     again.until(lambda: again.session.take is not None)
     assert again.session.settings.key_speed == 2 and again.session.settings.key("y+") == "W"
+
+
+def test_the_button_of_a_new_kind_of_device_can_be_bound(open_window):
+    user, pedal = open_window(), Gadget("pedal")
+    table = user.window.controls.table
+    user.session.inputs.plug(pedal)
+
+    def tread():
+        for buttons in ({"pedal:0"}, ()):
+            pedal.reading = Reading(buttons=frozenset(buttons))
+            user.window.tick()
+
+    user.window.go("Controls")
+    tread()
+    table.setCurrentCell(list(CONTROLS).index("record"), 3)
+    user.tap("Return")
+    tread()
+    assert table.horizontalHeaderItem(3).text() == "Pedal"
+    user.window.go("Record")
+    tread()
+    user.until(lambda: user.session.take is not None)
 
 
 def test_a_gamepad_is_found_records_rewinds_and_pauses_the_take_when_pulled(open_window):

@@ -131,7 +131,7 @@ def test_an_alarm_shows_over_the_picture(open_window, y, tone):
     assert np.allclose(shown.getRgb(), colour(tone).getRgb(), atol=25)
 
 
-def test_a_dataset_of_another_spec_is_refused_until_a_new_one_is_named(open_window):
+def test_a_dataset_of_another_spec_is_refused_until_a_new_one_is_named(open_window, qtbot):
     record_path("takes", np.zeros((2, 14)), "aloha")
     user = open_window()
     page = user.window.record
@@ -139,7 +139,7 @@ def test_a_dataset_of_another_spec_is_refused_until_a_new_one_is_named(open_wind
     page.dataset.activated.emit(page.dataset.findText("New dataset…"))
     dialog = page.findChild(QInputDialog)
     user.until(dialog.isActiveWindow)
-    dialog.setTextValue("fresh takes")
+    qtbot.keyClicks(dialog.focusWidget(), "fresh/ takes")
     dialog.accept()
     user.until(page.stage.hasFocus)
     user.record()
