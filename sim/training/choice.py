@@ -33,9 +33,10 @@ def announcement(workshop: Workshop, reason: str, play: Play) -> list[str]:
     )
     processes = f", in {crew.num_processes} processes" * (crew.num_processes > 1)
     length = f"{plan.steps} steps for each stage" if plan.steps else f"{workshop.left / 60:.1f} minutes"
-    cut = f" cut into {len(play.episodes)} parts," * (len(play.episodes) > len(play.dataset))
+    episodes, parts = len(play.dataset), len(play.episodes)
+    shape = f"{episodes} episode{'s' * (episodes > 1)}" + f", cut into {parts} parts" * (parts > episodes)
     return [
         f"Preset {plan.preset}: {reason}. It will take {length} on the {hardware}{processes}.",
         f"{', '.join(map(str, spec.cameras))} at {spec.rate:g} Hz: {play.lengths.sum() / spec.rate / 60:.0f} "
-        f"minutes of play in {len(play.dataset)} episodes,{cut} of which {len(play.unseen)} are held out.",
+        f"minutes of play in {shape}, with {len(play.unseen)} held out.",
     ]

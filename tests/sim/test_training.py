@@ -3,18 +3,15 @@ import shutil
 import subprocess
 import sys
 import time
-from itertools import count
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from toy_scene import DESCRIPTION, Pucks
+from training_clock import ticking
 
 from worldsim.recorders import Dataset, Recorder, WorldsimError
 from worldsim.sim import make_env
 from worldsim.sim.rollout import record_rollouts
-from worldsim.sim.training import optimise, workshop
-from worldsim.sim.training.particles import stages
 from worldsim.sim.training.particles.rigid import motion
 from worldsim.sim.training.pipeline import train_world
 
@@ -29,12 +26,7 @@ def play(tmp_path_factory):
 
 @pytest.fixture
 def clock(monkeypatch):
-    """Time that passes only when training looks at it, so that results do not depend on the machine."""
-    ticks = count(1)
-    fake = SimpleNamespace(monotonic=lambda: 0.1 * next(ticks))
-    for module in (optimise, stages, workshop):
-        monkeypatch.setattr(module, "time", fake)
-    return fake
+    return ticking(monkeypatch, 0.1)
 
 
 class Stop(Exception):
@@ -115,6 +107,7 @@ def test_refusals_change_nothing(play, tmp_path):
         "at least 2 episodes and 500 steps": (short, tmp_path / "a"),
         "no dataset": ("nowhere", tmp_path / "a"),
         "holds something other": (play, taken),
+        "not a folder that you can write in": (play, taken / "dataset.json" / "world"),
         "no preset": (play, tmp_path / "a", "huge"),
         "--minutes": (play, tmp_path / "a", "particles", float("nan")),
     }.items():

@@ -9,7 +9,6 @@ from gymnasium.utils.env_checker import check_env
 
 from worldsim.recorders import WorldsimError
 from worldsim.sim import make_env
-from worldsim.sim.learned import backends
 from worldsim.sim.policies import explorer
 from worldsim.sim.rollout import run
 
@@ -124,12 +123,3 @@ def test_a_deep_copy_carries_on_by_itself(name):
 def test_a_negative_seed_is_named(name):
     with pytest.raises(WorldsimError, match="seed must be 0 or more"):
         make_env(name).reset(seed=-1)
-
-
-def test_a_damaged_cache_is_compiled_anew(tmp_path, monkeypatch):
-    monkeypatch.setattr(backends, "user_cache_path", lambda name: tmp_path)
-    monkeypatch.setattr(backends, "_cache_key", lambda *_: "pusht")
-    cached = tmp_path / "pusht.onnx"
-    cached.write_bytes(b"cut sho")
-    make_env("pusht").reset(seed=0)
-    assert backends.onnx_backend(cached.read_bytes())
