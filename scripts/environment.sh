@@ -24,7 +24,7 @@ echo "Installing worldsim into .venv. The first time takes a few minutes."
 bash scripts/cpu_torch.sh .venv/bin/python
 .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable ".${WITH_TEST_TOOLS:+[dev]}"
 
-# Compile the first world now, so that the window need not.
-.venv/bin/python -c 'from worldsim.sim import make_env; make_env("pusht")'
+# Compile the worlds that need it now, so that the window need not.
+.venv/bin/python -c 'from worldsim.sim import make_env; make_env("pusht"), make_env("grasp")'
 cp pyproject.toml .venv/installed.toml
 cp pyproject.toml "$stamp"

@@ -7,7 +7,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import psutil
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
@@ -17,7 +16,7 @@ from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.extras import missing_extra
 from worldsim.recorders.home import typed_path
 from worldsim.recorders.hub import Repository, is_hub_name
-from worldsim.sim.accelerator import best_device, has_bf16
+from worldsim.sim.accelerator import best_device, free_memory, has_bf16
 from worldsim.sim.worldcam.design import DitDesign, WindowDesign
 from worldsim.sim.worldcam.dit import Dit
 
@@ -132,8 +131,7 @@ class Released:
         )
 
     def _require_memory(self, needed: float) -> None:
-        on_gpu = self.device.type == "cuda"
-        free = torch.cuda.mem_get_info()[0] if on_gpu else psutil.virtual_memory().available
+        on_gpu, free = self.device.type == "cuda", free_memory(self.device)
         if needed > free:
             raise WorldsimError(
                 f"The model needs about {needed / 1e9:.3g} GB of {'GPU ' * on_gpu}memory, and "

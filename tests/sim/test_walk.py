@@ -105,7 +105,7 @@ def test_what_it_invents_is_there_when_the_camera_comes_back():
 
 def test_its_memory_is_bounded():
     world = make_env("walk")
-    walker = world._engine.walker
+    walker = world.engine.walker
     walker.window = walker.window.model_copy(update={"capacity": 3})
     world.reset(options={"observation": true_walk()[0][LOOK]})
     first = world.snapshot().inner.inner.past.memory.entries[0]

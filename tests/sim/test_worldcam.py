@@ -258,7 +258,7 @@ def test_the_command_takes_the_checkpoint_from_the_hub(tiny, tmp_path):
 
 def test_it_checks_memory_before_it_loads_or_downloads_anything(tiny, monkeypatch):
     monkeypatch.setattr(released, "best_device", lambda: torch.device("cpu"))
-    monkeypatch.setattr(released.psutil, "virtual_memory", lambda: type("Free", (), {"available": 4e9}))
+    monkeypatch.setattr(released, "free_memory", lambda device: 4e9)
     monkeypatch.setattr(released.Repository, "named", lambda *_: pytest.fail("It went to the Hub."))
     Released(local(tiny))
     for preset in (PRESET, local(tiny)._replace(size=PRESET.size)):

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load
 from torch import nn
 
 from worldsim.recorders.poses import twists_along, usual_down
@@ -84,7 +84,7 @@ def _learn_layout(workshop: Workshop, walks: Walks) -> Layout:
         )
         write_arrays(saved, {name: value.numpy() for name, value in first.state_dict().items()})
     crew.wait_for_everyone()
-    state = load_file(saved)
+    state = load(saved.read_bytes())
     layout = Layout.of(state["distances"], state["box"][:3], float(state["box"][3])).to(crew.device)
     if (share := agreement(walks, layout)) < LEAST_AGREEMENT:
         workshop.say(
