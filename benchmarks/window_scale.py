@@ -39,6 +39,7 @@ CASES = {  # the episodes that are there already, and the steps of the new take
     "hour": (20, 36_000),
     "cameras": (2, 200),
 }
+REVIEW_KEYS = "Space Space Down PageDown Up PageUp Tab Tab Tab Tab S F Right I T Delete Delete"
 CAMERAS = Size(episodes=2, steps=50, cameras=4, height=480, width=640)
 
 
@@ -69,8 +70,8 @@ class Slides(World):
         self._step = saved
 
 
-def make(name):
-    return Slides() if name == "cameras" else make_env(name)
+def make(case):
+    return Slides() if case == "cameras" else make_env("pusht")
 
 
 def fill(case):
@@ -86,9 +87,9 @@ def fill(case):
     assert len(Dataset(case)) == CASES[case][0]
 
 
-def took(work):
+def took(work, *arguments):
     began = time.perf_counter()
-    work()
+    work(*arguments)
     return time.perf_counter() - began
 
 
@@ -124,7 +125,7 @@ def wind_on(user, clock, steps):
 
 
 def recording(user, clock, steps):
-    session, run, shelf = user.session, user.session.player.run, user.session.shelf
+    run, shelf = user.session.player.run, user.session.shelf
 
     def rewind():
         shown = run.shown
@@ -163,7 +164,7 @@ def reviewing(user):
 
     def seek(row):
         frames = review.frames
-        window.review.scrubber.seek(int(row))
+        window.review.scrubber.seek(row)
         user.until(lambda: window.review.cameras.frames is not frames)
         window.review.cameras.repaint()
 
@@ -173,31 +174,11 @@ def reviewing(user):
         review = window.review.review
         user.until(lambda: review.frames and review.tracks)
         yield "Review, to the picture and plot", time.perf_counter() - began
-        yield (
-            "scrubbing to a frame",
-            median(took(lambda r=r: seek(r)) for r in rng.integers(review.selected.recorded, size=21)),
-        )
+        rows = rng.integers(review.selected.recorded, size=21).tolist()
+        yield "scrubbing to a frame", median(took(seek, row) for row in rows)
         user.until(lambda: not review.census.busy)
         yield "Review, until all are checked", time.perf_counter() - began
-        for name in [
-            "Space",
-            "Space",
-            "Down",
-            "PageDown",
-            "Up",
-            "PageUp",
-            "Tab",
-            "Tab",
-            "Tab",
-            "Tab",
-            "S",
-            "F",
-            "Right",
-            "I",
-            "T",
-            "Delete",
-            "Delete",
-        ]:
+        for name in REVIEW_KEYS.split():
             user.key(name)
             user.wait(0.1)
     yield "longest block in Review", user.longest, user.longest_cpu
@@ -221,9 +202,7 @@ def in_window(case):
         return Process(serve_world, (make, name), wake)
 
     clock, app, began = Clock(), start_qt(), time.perf_counter()
-    with Session(
-        case if case == "cameras" else "pusht", case, seed=0, connect=connect, clock=clock
-    ) as session:
+    with Session(case, case, seed=0, connect=connect, clock=clock) as session:
         user = TimedUser(session)
         rows = [("world open and dataset listed", time.perf_counter() - began)]
         rows += [*recording(user, clock, CASES[case][1]), *reviewing(user)]
@@ -240,7 +219,7 @@ def in_window(case):
 
 def from_python(case):
     """Under the row of the window's that each stands beside."""
-    began, world, dataset = time.perf_counter(), make(case if case == "cameras" else "pusht"), Dataset(case)
+    began, world, dataset = time.perf_counter(), make(case), Dataset(case)
     seen, newest = world.reset(seed=0)[0], dataset.all_episodes[-1].untrimmed()
     opening, action, mark = time.perf_counter() - began, newest.read("action")[0], world.snapshot()
     with Recorder(f"{case} from Python", world.data_spec) as recorder:
@@ -256,7 +235,7 @@ def from_python(case):
         "a step, recorded and painted": [step],
         "rewind: letting go to the next step": [rewind],
         "save to next take": [saving],
-        "scrubbing to a frame": [median(took(lambda r=r: newest.observation(r)) for r in rows)],
+        "scrubbing to a frame": [median(took(newest.observation, row) for row in rows)],
         "Review, until all are checked": [took(lambda: [e.read("action") for e in dataset.all_episodes])],
         "peak memory: world": [peak_megabytes(os.getpid())],
     }

@@ -171,12 +171,13 @@ def blocks():
         user.wait(1.5)
 
     def drive():
-        for name, held in zip(
-            ["Space", "D", "S", "A", "W", "Backspace", "A", "Return", "R"],
-            (0, 1, 1, 1, 1, 0.1, 2, 0, 0),
-            strict=True,
-        ):
-            user.key(name, held)
+        user.record()
+        for name in "DSAW":
+            user.key(name, 1)
+        user.key("Backspace", 0.1)
+        user.key("A", 4)
+        user.key("Return")
+        user.key("R")
 
     def change_theme():
         user.window.go("Controls")

@@ -29,7 +29,10 @@ def checkup() -> Iterator[tuple[str, list[Finding]]]:
         "Leader arms": (hardware.leader_arms, reinstall("pyserial")),
     }
     for kind in sorted({*hotplug.kinds()} - {"gamepad", "spacemouse"}):
-        checks[kind.title()] = partial(hardware.plugged_in, kind), f"See app/devices/hotplug/{kind}.py."
+        checks[kind.replace("_", " ").capitalize()] = (
+            partial(hardware.plugged_in, kind),
+            f"See app/devices/hotplug/{kind}.py.",
+        )
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         yield from zip(checks, pool.map(lambda pair: run_apart(*pair), checks.values()), strict=True)
 
