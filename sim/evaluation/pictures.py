@@ -28,7 +28,7 @@ OVERLAP_COLOURS = np.array([[0, 0, 0], [240, 150, 40], [60, 140, 240], [235, 235
 def write_plots(path: Path, camera: CameraResults) -> None:
     rows = -(-len(camera.curves) // COLUMNS)
     with plotting(path, 3.8 * COLUMNS, 2.8 * rows + 0.3) as figure:
-        legend = {}
+        legend: dict[str, Line2D] = {}
         for index, (name, curves) in enumerate(camera.curves.items(), 1):
             legend |= _plot(figure.add_subplot(rows, COLUMNS, index), name, curves)
         figure.legend(legend.values(), legend, loc="outside upper right", ncols=len(legend), frameon=False)

@@ -71,7 +71,7 @@ def _over_windows(
     for part in _differing(first, second, window):
         values = index(*_moments(first[part], second[part], mean))[inside, inside]
         shortfall += values.size - float(values.sum())
-    return 1 - shortfall / (down * across * 3)
+    return float(1 - shortfall / (down * across * 3))
 
 
 def _differing(first: Frame, second: Frame, window: int) -> Iterator[tuple[slice, slice]]:

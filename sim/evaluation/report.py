@@ -19,12 +19,17 @@ def write_report(folder: Path, trial: Trial, results: Results, progress: Progres
     filmed = _filmed(results.episodes)
     for done, (rank, episode) in enumerate(filmed.items()):
         progress("Filming", done / len(filmed))
-        films = trial.replay(episode.number)[1].films
-        for index, (film, background) in enumerate(zip(films, trial.backgrounds, strict=True), 1):
-            frames = side_by_side(film, background)
-            write_video(folder / f"{rank}-{index}.mp4", frames, trial.world.data_spec.rate)
+        _write_films(folder, rank, trial, episode.number)
     progress("Filming", 1)
     write_page(folder, __package__, results=results, filmed=filmed)
+
+
+def _write_films(folder: Path, rank: str, trial: Trial, number: int) -> None:
+    """A function of its own, so that one episode's pictures are freed before the next is replayed."""
+    films = trial.replay(number)[1].films
+    for index, (film, background) in enumerate(zip(films, trial.backgrounds, strict=True), 1):
+        frames = side_by_side(film, background)
+        write_video(folder / f"{rank}-{index}.mp4", frames, trial.world.data_spec.rate)
 
 
 def _filmed(episodes: list[EpisodeResult]) -> dict[str, EpisodeResult]:

@@ -1,6 +1,6 @@
 """Keeping rollouts as a dataset."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,8 @@ from worldsim.sim.policies.source import PolicyLike, PolicySource
 from worldsim.sim.rollout.cluster import Workers, connected, run_jobs
 from worldsim.sim.rollout.runner import Event, Job, Refusal, Step
 from worldsim.sim.world import World
+
+TOLD_EVERY = 250  # steps of a long episode
 
 
 class Outcome(NamedTuple):
@@ -68,6 +70,8 @@ def record_rollouts(
 
     An episode that the policy's fault ends is left out. `on_fault` hears its seed; without it, that raises.
     """
+    if episodes < 1 or steps < 1 or (seed or 0) < 0:
+        raise WorldsimError("Steps and episodes must be at least 1, and the seed at least 0.")
     source, workers, successes = PolicySource.of(policy), workers or Workers(), 0
     task = source.task or world.description.task
     check_policy(world, source)
@@ -79,7 +83,8 @@ def record_rollouts(
         jobs = (Job(source, steps, until_success, seed + index) for index in range(episodes))
         with closing(run_jobs(world, jobs, workers)) as results:
             for index, events in enumerate(results):
-                outcome = keep(events, lambda: recorder, task, cut_short_too=False)
+                told = _told(events, progress, index * steps, episodes * steps)
+                outcome = keep(told, lambda: recorder, task, cut_short_too=False)
                 if not isinstance(fault := outcome.ending, Fault):
                     successes += outcome.success
                 elif on_fault is None or fault.kind == "not opened":
@@ -88,3 +93,10 @@ def record_rollouts(
                     on_fault(seed + index, fault)
                 progress("Recording", (index + 1) / episodes)
     return recorder.dataset.path, successes
+
+
+def _told(events: Iterable[Event], progress: Progress, before: int, total: int) -> Iterator[Event]:
+    for step, event in enumerate(events):
+        if step and step % TOLD_EVERY == 0:
+            progress("Recording", (before + step) / total)
+        yield event

@@ -93,6 +93,6 @@ def test_what_stops_the_workers_is_said_before_anything_is_written(home, monkeyp
             with pytest.raises(WorldsimError, match=cause):
                 record_rollouts(world, "play", "d", 1, steps, workers=workers)
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(WorldsimError, match=r'pip install ".\[ray\]"'):
+    with pytest.raises(WorldsimError, match=r'pip install "worldsim\[ray\]"'):
         record_rollouts(world, "play", "d", 1, 9, workers=Workers(2))
     assert not home.exists()

@@ -41,7 +41,7 @@ class Replay(NamedTuple):
 
     start: dict[str, Any]  # for gym-pusht's reset
     actions: Sequence[float] = ()  # x and y in turn; later steps may have added to them
-    count: int = 0  # of those numbers
+    length: int = 0  # that they had
 
 
 class PushT(Scene):

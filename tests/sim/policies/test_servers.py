@@ -1,4 +1,5 @@
 import socket
+import subprocess
 import sys
 
 import numpy as np
@@ -109,3 +110,13 @@ def test_a_checkpoints_cameras_are_paired_by_name_or_by_keys_and_resized():
     ):
         with pytest.raises(WorldsimError, match=cause):
             fit(world, cameras, **options)
+
+
+def test_a_checkpoints_server_ends_when_its_parent_does():
+    program = (
+        "import time; from worldsim.sim.policies import lerobot_server as server\n"
+        "server.Served = lambda *order: time.sleep(600)\n"
+        "server.main()"
+    )
+    order = b'{"lent": {}, "folder": "", "execute": null}\n'
+    subprocess.run([sys.executable, "-c", program], input=order, check=True, timeout=300)
