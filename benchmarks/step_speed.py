@@ -12,6 +12,7 @@ import time
 from itertools import cycle, islice
 
 import psutil
+from platformdirs import user_cache_path
 
 from worldsim.recorders.console import print_table
 from worldsim.sim import make_env
@@ -109,6 +110,7 @@ def long_run_table(ours, actions):
 
 
 def main():
+    seconds_to_open("pusht", user_cache_path("worldsim"))  # compiling here would leave torch in the memory
     ours, scene = make_env("pusht"), make_env("physics:pusht")
     peer_table(ours, scene)
     print()

@@ -65,7 +65,7 @@ def rates(play):
     for stage, batch in BATCHES.items():
         seconds = np.diff(reports[stage][:STEPS])
         found[stage] = batch / np.delete(seconds, [STEPS // 2 - 1, STEPS - 2]).mean()  # those hold the exams
-    return found | {ENCODING: play.lengths.mean() / np.median(np.diff(reports[ENCODING][:-1]))}
+    return found | {ENCODING: play.lengths.sum() / (reports[ENCODING][-1] - reports["Pictures"][-1])}
 
 
 def rates_from_memory(play):

@@ -42,7 +42,7 @@ class Dynamics(nn.Module):
         self.condition = mlp(2 * states + actions, width)
         self.stem = nn.Linear(4 * area * channels, width)
         self.places = nn.Parameter(
-            0.2 * torch.randn(cameras, rows // design.patch, columns // design.patch, width)
+            torch.randn(cameras, rows // design.patch, columns // design.patch, width).mul_(0.2)
         )
         self.context = Stack(width, design.blocks, design.span)
         self.guess = silent(width, area * (channels + 3))

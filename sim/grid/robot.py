@@ -49,7 +49,7 @@ class Sketch(nn.Module):
     def __init__(self, states: int, width: int, latent: tuple[int, ...]) -> None:
         super().__init__()
         self._latent = latent
-        self.waves = nn.Parameter(torch.randn(states + 1, width) * torch.linspace(0.1, 1.2, width))
+        self.waves = nn.Parameter(torch.randn(states + 1, width).mul_(torch.linspace(0.1, 1.2, width)))
         self.blocks = nn.ModuleList(
             nn.Sequential(nn.Linear(width, width), nn.SiLU(), nn.Linear(width, width))
             for _ in range(SKETCH_BLOCKS)

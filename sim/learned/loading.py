@@ -11,7 +11,10 @@ Model = TypeVar("Model", bound=torch.nn.Module)
 
 
 def loaded(build: Callable[[], Model], weights: Mapping[str, Array]) -> Model:
-    """ValueError if they do not fit. Nothing is allocated that the weights do not hold."""
+    """ValueError if they do not fit. Nothing is allocated that the weights do not hold.
+
+    Let `build` scale its first weights in place. Other arithmetic here makes torch import its compiler.
+    """
     with torch.device("meta"):
         model = build()
     for name, wanted in (tensors := model.state_dict()).items():

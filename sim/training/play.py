@@ -58,6 +58,12 @@ class Play:
         self.seen = np.setdiff1d(self.order, self.unseen)
         self._cautions: list[str] | None = None
 
+    @property
+    def reduction(self) -> int:
+        """How many pixels are read for each one that is kept."""
+        views = self.reframer.views
+        return sum(math.prod(v.old.shape) for v in views) // sum(math.prod(v.new.shape) for v in views)
+
     def check(self) -> list[str]:
         """For models that read the actions. It refuses play that would waste training, or gives cautions."""
         if self._cautions is None:

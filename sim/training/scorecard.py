@@ -15,7 +15,9 @@ def scorecard(workshop: Workshop, play: Play) -> dict[str, float]:
     """Of the world in the workshop's folder, as `eval-world` would find it on held-out episodes."""
     world = LearnedWorld(workshop.folder, "new")
     count = int(min(1 + workshop.spent / SECONDS_FOR_EACH, MOST_SCORED))
-    longest = sorted(play.unseen.tolist(), key=lambda episode: -min(play.lengths[episode], SCORED_STEP + 1))
+    longest = sorted(
+        play.unseen.tolist(), key=lambda episode: -min(int(play.lengths[episode]), SCORED_STEP + 1)
+    )
     framing = Framing(cameras=play.framing.cameras)
     footage = Footage(play.dataset, world.data_spec, framing, "look" in world.reset_options)
     trial = Trial(

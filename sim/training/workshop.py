@@ -13,7 +13,7 @@ from accelerate import Accelerator
 
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.console import Progress
-from worldsim.recorders.files import Record, file_lock, is_vacant, read_record, write_record
+from worldsim.recorders.files import Record, file_lock, is_vacant, read_record, storable, write_record
 from worldsim.recorders.framing import Framing
 from worldsim.recorders.spec import Frame
 from worldsim.sim.arrays import Array
@@ -115,6 +115,8 @@ def require_room(output: Path) -> None:
         raise WorldsimError(
             f"{output} holds something other than an unfinished world. Choose another --output."
         )
+    if storable(str(output)) != str(output):
+        raise WorldsimError(f"{output} is not UTF-8, which TensorBoard needs. Choose another --output.")
     nearest = next(folder for folder in (output, *output.parents) if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise WorldsimError(f"{nearest} is not a folder that you can write in. Choose another --output.")

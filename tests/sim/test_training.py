@@ -108,6 +108,7 @@ def test_refusals_change_nothing(play, tmp_path):
         "no dataset": ("nowhere", tmp_path / "a"),
         "holds something other": (play, taken),
         "not a folder that you can write in": (play, taken / "dataset.json" / "world"),
+        "not UTF-8": (play, tmp_path / "caf\udce9"),
         "no preset": (play, tmp_path / "a", "huge"),
         "--minutes": (play, tmp_path / "a", "particles", float("nan")),
     }.items():

@@ -19,6 +19,7 @@ from worldsim.sim.training.workshop import Workshop
 
 LEVELS = 16  # to a unit, in int8: a rounding error of 0.02, far below the context's noise
 CPU_PIXELS, GPU_PIXELS = 2**17, 2**21  # encoded at once. More would not fit in a CPU's cache
+UNPACKERS = 4  # threads at most, on a CPU, where large pictures take longer to read than to encode
 
 
 class Runs(NamedTuple):
@@ -79,7 +80,9 @@ def encode_play(workshop: Workshop, play: Play, model: GridModel, until: float) 
         if wanted and not _path(folder, episode).is_file():
             _store(_path(folder, episode), play.clips(episode), model, crew)
 
-    pool = ThreadPoolExecutor(max(readers(crew), 1))
+    pool = ThreadPoolExecutor(
+        readers(crew) or max(min(play.reduction, torch.get_num_threads(), UNPACKERS), 1)
+    )
     try:
         for done, _ in enumerate(pool.map(encode, mine), 1):
             report(done / len(mine))

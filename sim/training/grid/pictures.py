@@ -42,7 +42,7 @@ class PictureLesson:
         self._seed, self._crew, self._board = seed, crew, board
         self._crop = np.minimum(model.canvas[1:3], regimen.crop)
         self._background = model.background.cpu().numpy()
-        self._uses = min(_reduction(play), regimen.moments) if crew.device.type == "cpu" else 1
+        self._uses = min(play.reduction, regimen.moments) if crew.device.type == "cpu" else 1
         self._numbered = lru_cache(2 * RECENT)(self._read)
         self._feed = Feed(self._crops, seed, crew)
         self._held_out = torch.from_numpy(sample_canvases(model, play, play.unseen, EXAM_MOMENTS))
@@ -89,9 +89,3 @@ class PictureLesson:
     def _draw(self, rng: np.random.Generator) -> Frame:
         step = next(self._play.random_steps(self._play.seen, rng))
         return self._model.on_canvas(self._play.pictures(*step))
-
-
-def _reduction(play: Play) -> int:
-    """How many pixels are read for each one that is kept."""
-    read, kept = np.sum([[np.prod(v.old.shape), np.prod(v.new.shape)] for v in play.reframer.views], axis=0)
-    return int(read // kept)
