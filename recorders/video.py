@@ -62,9 +62,10 @@ def encode(
     with av.open(str(path.absolute()), "w", format="mp4") as container:
         exact_rate = Fraction(rate).limit_denominator(10_000)
         stream: Any = container.add_stream(codec.encoder, exact_rate, options=dict(codec.options))
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt = "rgb24" if codec.pixel_format == "gbrp" else codec.pixel_format
-        stream.thread_count, stream.thread_type = threads, "FRAME"
+        encoder = stream.codec_context
+        encoder.height, encoder.width = first.shape[:2]
+        encoder.pix_fmt = "rgb24" if codec.pixel_format == "gbrp" else codec.pixel_format
+        encoder.thread_count, encoder.thread_type = threads, "FRAME"
         for index, frame in enumerate(chain([first], frames)):
             picture = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(frame), format="rgb24")
             picture.pts = index
@@ -95,7 +96,7 @@ def decode(path: Path, rate: float, count: int, start: float | None = None) -> I
             if start is None and stream.frames and stream.frames != count:
                 raise WorldsimError(f"Video {path} has {stream.frames} frames, but its episode has {count}.")
             stream.codec_context.options = {"err_detect": "explode"}  # never paint over damage
-            stream.thread_count = 1
+            stream.codec_context.thread_count = 1
             if start and stream.time_base:
                 container.seek(int((start + 0.25 / rate) / stream.time_base), stream=stream)
             to_rgb = rgb_converter()

@@ -53,7 +53,7 @@ def task_numbers(reel: Reel) -> dict[str, int]:
 
 
 def episode_columns(reel: Reel, target: Target) -> Iterator[Columns]:
-    tasks, features, start = task_numbers(reel), _number_features(reel), 0
+    tasks, features, start, total = task_numbers(reel), _number_features(reel), 0, reel.length
     for number, clip in enumerate(reel.clips):
         table, steps = clip.table(), np.arange(clip.length)
         columns: Columns = {
@@ -67,7 +67,7 @@ def episode_columns(reel: Reel, target: Target) -> Iterator[Columns]:
             "task_index": np.full(clip.length, tasks[clip.task]),
         }
         start += clip.length
-        target.workers.report("Writing tables", start / reel.length)
+        target.workers.report("Writing tables", start / total)
         yield {key: columns[key].astype(feature["dtype"]) for key, feature in features.items()}
 
 

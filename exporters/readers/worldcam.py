@@ -72,7 +72,8 @@ def _footage(video: Path, task: str) -> tuple[Footage, float, str]:
 
     with reading(video), av.open(str(video), format="mp4") as container:
         stream = container.streams.video[0]
-        rate, size = round(float(stream.guessed_rate or 0), 3), (stream.height, stream.width)
+        rate = round(float(stream.guessed_rate or 0), 3)
+        size = stream.codec_context.height, stream.codec_context.width
         frames = stream.frames or sum(1 for packet in container.demux(stream) if packet.size)
     cameras, intrinsics, note = _array(video, "poses"), _array(video, "intrinsics"), ""
     is_palindrome = str(_beside(video, "poses")).endswith("_palindrome.npy")
