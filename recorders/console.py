@@ -4,9 +4,10 @@ import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import typer
+from typer.core import TyperGroup
 
 from worldsim.recorders.errors import WorldsimError, one_line
 
@@ -18,8 +19,16 @@ def no_progress(stage: str, done: float) -> None:
     """For callers that show none."""
 
 
+class _Commands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for command in self.commands.values():  # so that its summary wraps, and is not cut short
+            command.short_help = (command.help or "").partition("\n")[0]
+        super().format_commands(ctx, formatter)
+
+
 def new_app(summary: str | None = None) -> typer.Typer:
     return typer.Typer(
+        cls=_Commands,
         help=summary,
         add_completion=False,
         rich_markup_mode=None,

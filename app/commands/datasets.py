@@ -1,14 +1,14 @@
 """`worldsim datasets`"""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from worldsim.recorders.console import print_table, printable
+from worldsim.recorders.console import print_table, printable, progress_bars
 from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.files import visible_entries
 from worldsim.recorders.home import DATASET_FILE, home
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from worldsim.recorders import Dataset, Episode
 
 TASK_LETTERS = 60  # shown in a table; --json has the whole text
+MANY = 500  # episodes, whose editing is worth a progress bar
 
 
 class Success(StrEnum):
@@ -76,7 +77,7 @@ def datasets(
     if undo:
         if unedited := [number for number, episode in chosen.items() if not opened.edits(episode.id)]:
             raise WorldsimError(f"Episode {unedited[0]} has no edit to undo. Nothing was changed.")
-        chosen = {number: opened.undo(episode.id) for number, episode in chosen.items()}
+        chosen = {number: opened.undo(episode.id) for number, episode in _counted(chosen)}
     elif editing:
         trims = {number: None if trim is None else _rows(trim, number, e) for number, e in chosen.items()}
         chosen = {
@@ -88,9 +89,19 @@ def datasets(
                 removed=remove if remove or keep else None,
                 kept=True if keep and episode.held else None,
             )
-            for number, episode in chosen.items()
+            for number, episode in _counted(chosen)
         }
     _list_episodes(opened, chosen, as_json)
+
+
+def _counted(chosen: dict[int, "Episode"]) -> Iterator[tuple[int, "Episode"]]:
+    if len(chosen) < MANY:
+        yield from chosen.items()
+        return
+    with progress_bars() as progress:
+        for done, item in enumerate(chosen.items(), 1):
+            yield item
+            progress("Labelling", done / len(chosen))
 
 
 def _rows(trim: str, number: int, episode: "Episode") -> range:
