@@ -1,30 +1,28 @@
-"""LeRobot export against LeRobot's own writer on the same frames, and memory at ten times the size.
+"""Each export against its format's own writer, on the same frames.
 
-Run `.ci/readers` once first: it builds the environment that LeRobot runs in.
-Our time includes reading the dataset from the disk and syncing the export; LeRobot's frames are in memory.
+Run `.ci/readers` once first: it builds the environments that LeRobot runs in.
+Our time includes reading the dataset from the disk and syncing the export; the peers' frames are in memory.
 """
 
-import argparse
-import json
 import os
-import subprocess
-import sys
+import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import cv2
+import h5py
 import numpy as np
+import zarr
+from lerobot_peer import ask, timed, write_and_read, write_default
+from numcodecs import Blosc
 
 from worldsim.exporters import export_dataset
-from worldsim.exporters.formats import FORMATS
 from worldsim.recorders import Camera, Recorder
 from worldsim.recorders.console import print_table
 from worldsim.recorders.video import decode
 from worldsim.sim import make_env
 from worldsim.sim.rollout import named_policy, run
 
-HERE = Path(__file__).resolve().parent
 DECODERS = ("torchcodec", "pyav")
 WORLD = make_env("physics:pusht")
 
@@ -70,21 +68,12 @@ def quality(export, episodes):
     return f"{size / 1000:.1f}", f"{10 * np.log10(255**2 / error):.1f}"
 
 
-def compare(name, episodes, work, python):
+def compare(name, episodes, work):
     work.mkdir()
     record(work / "dataset", episodes)
     np.save(work / "frames.npy", episodes)
-    export_dataset(work / "dataset", "lerobot", work / "worldsim", episodes=[0])  # imports, as LeRobot's are
-    started, cpu = time.perf_counter(), time.process_time()
-    export_dataset(work / "dataset", "lerobot", work / "worldsim", overwrite=True)
-    ours = time.perf_counter() - started, time.process_time() - cpu
-    settings = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(work / "hub")}
-    done = subprocess.run(
-        [python, HERE / "lerobot_peer.py", work, *DECODERS], capture_output=True, text=True, env=settings
-    )
-    if done.returncode:
-        sys.exit(done.stderr)
-    peer, count = json.loads(done.stdout.splitlines()[-1]), np.prod(episodes.shape[:2])
+    ours = exported(work, "lerobot", work / "worldsim")
+    peer, count = ask("lerobot", write_and_read, work, *DECODERS), np.prod(episodes.shape[:2])
     for writer, (seconds, cpu) in {"worldsim": ours, **peer["writes"]}.items():
         reads = [f"{each:.0f}" for each in peer["reads"].get(writer, ())] or ["-", "-"]
         label = writer if writer == "worldsim" else f"LeRobot {writer}"
@@ -92,54 +81,60 @@ def compare(name, episodes, work, python):
         yield name, label, f"{count / seconds:.0f}", *ratios, *quality(work / writer, episodes), *reads
 
 
-def peak_megabytes(call):
-    """Of a process of its own. A forked child's getrusage would start from this process's size."""
-    code = f"from worldsim.exporters import *; {call}; print(open('/proc/self/status').read())"
-    status = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    return round(int(status.partition("VmHWM:")[2].split()[0]) / 1000)
+def exported(work, format, output):
+    export_dataset(work / "dataset", format, output, episodes=[0])  # loads libraries, as the peers' are
+    shutil.rmtree(output)
+    return timed(export_dataset, work / "dataset", format, output)
 
 
-def memory(episodes, work):
-    sizes = {"usual": list(episodes), "tenfold": list(episodes) * 10}
-    for name, frames in sizes.items():
-        record(work / name, frames)
-    for format in FORMATS:
-        row = [format]
-        for call in ("export_dataset({0!r}, {1!r}, {2!r})", "import_dataset({2!r}, {2!r} + '-back')"):
-            paths = ((str(work / name), format, str(work / f"{name}-{format}")) for name in sizes)
-            row += [peak_megabytes(call.format(*arguments)) for arguments in paths]
-        yield row
+def write_zarr(folder, episodes):
+    """The pictures alone, with the settings of Diffusion Policy's replay buffer."""
+    frames = episodes.reshape(-1, *episodes.shape[2:])
+    chunks = max(2_000_000 // frames[0].nbytes, 1), *frames.shape[1:]
+    packer = Blosc("lz4", 5, Blosc.NOSHUFFLE)
+    zarr.create_array(folder, data=frames, chunks=chunks, compressors=packer, zarr_format=2)
+
+
+def write_hdf5(folder, episodes):
+    """The pictures alone, uncompressed as ACT's recorder leaves them."""
+    folder.mkdir()
+    for number, frames in enumerate(episodes):
+        with h5py.File(folder / f"episode_{number}.hdf5", "w") as file:
+            file.create_dataset("top", data=frames, chunks=(1, *frames.shape[1:]))
+
+
+def compare_others(name, episodes, work):
+    count = np.prod(episodes.shape[:2])
+
+    def kilobytes(folder):
+        return (
+            f"{sum(file.stat().st_size for file in folder.rglob('*') if file.is_file()) / count / 1000:.1f}"
+        )
+
+    for format, peer, write in (
+        ("lerobot-v2.1", "LeRobot 0.3.3", lambda: ask("lerobot-v2.1", write_default, work)),
+        ("zarr", "zarr with lz4", lambda: timed(write_zarr, work / "default", episodes)),
+        ("hdf5", "h5py, raw", lambda: timed(write_hdf5, work / "default", episodes)),
+    ):
+        shutil.rmtree(work / "default")
+        ours, theirs = exported(work, format, work / format), write()
+        speeds = (f"{count / seconds:.0f}" for seconds, _ in (ours, theirs))
+        ratios = (f"{other / mine:.2f}×" for mine, other in zip(ours, theirs, strict=True))
+        yield name, format, *speeds, peer, *ratios, kilobytes(work / format), kilobytes(work / "default")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lerobot-python", type=Path, default=HERE.parent / ".build/readers/v30/bin/python")
-    parser.add_argument("--memory", action="store_true", help="measure memory instead of speed (Linux)")
-    options = parser.parse_args()
-    if not options.memory and not options.lerobot_python.exists():
-        sys.exit("LeRobot's environment is missing. Run .ci/readers, or give --lerobot-python.")
+    small = pusht(10, 200)
+    cases = {"96×96": small, "480×640": filmed(small[:4, :75], 0), "480×640 noisy": filmed(small[:4, :75], 2)}
+    rows, others = [], []
     with tempfile.TemporaryDirectory() as folder:
-        work = Path(folder)
         os.environ["WORLDSIM_HOME"] = folder
-        small = pusht(10, 200)
-        if options.memory:
-            print("Peak MB with 30 and with 300 episodes of 200 frames at 96×96")
-            header = ("format", "export", "export ×10", "import", "import ×10")
-            print_table(header, memory([*small] * 3, work))
-            return
-        cases = {
-            "96×96": small,
-            "480×640": filmed(small[:4, :75], 0),
-            "480×640 noisy": filmed(small[:4, :75], 2),
-        }
-        rows = [
-            row
-            for index, (name, episodes) in enumerate(cases.items())
-            for row in compare(name, episodes, work / str(index), options.lerobot_python)
-        ]
-    header = ("frames", "writer", "frames/s", "time", "CPU", "kB/frame", "dB", *DECODERS)
-    print_table(header, rows)
-    print("time, CPU: multiples of worldsim's. torchcodec, pyav: random rows LeRobot reads a CPU second.")
+        for index, (name, episodes) in enumerate(cases.items()):
+            rows += compare(name, episodes, work := Path(folder, str(index)))
+            others += compare_others(name, episodes, work) if name != "480×640" else []
+    print_table(("frames", "writer", "frames/s", "time", "CPU", "kB/frame", "dB", *DECODERS), rows)
+    print("time, CPU: multiples of worldsim's. torchcodec, pyav: random rows LeRobot reads a CPU second.\n")
+    print_table(("frames", "format", "ours/s", "peer/s", "peer", "time", "CPU", "our kB", "its kB"), others)
 
 
 if __name__ == "__main__":
