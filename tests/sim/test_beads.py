@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from toy_scene import PUCK, PUCKS, Pucks
+from training_clock import ticking
 
 from worldsim.recorders import WorldsimError
 from worldsim.sim import make_env
@@ -102,9 +103,10 @@ def test_only_learned_weights_make_an_effector_move_a_bead():
     assert moved[1] == 0
 
 
-def test_it_learns_an_unlike_scene(tmp_path):
+def test_it_learns_an_unlike_scene(tmp_path, monkeypatch):
     play = record_rollouts(Pucks(), "play", "pucks", episodes=60, steps=66)[0]
-    config = train_world(play, tmp_path / "world", "beads", minutes=0.6)
+    clock = ticking(monkeypatch, 0.06)
+    config = train_world(play, tmp_path / "world", "beads", minutes=0.6, began=clock.monotonic())
     assert (config.model.particles, config.model.link) == (PUCKS, 0)
     assert config.model.radius == pytest.approx(PUCK, abs=0.3)
     assert config.scorecard["iou_64"] > config.scorecard["frozen_iou_64"] + 0.2
