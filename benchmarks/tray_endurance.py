@@ -40,7 +40,7 @@ def rope_of(world):
     """Places along it, in mm. A scene gives its truth, and a learned world its beads."""
     if world.origin.kind == "physics":
         return world.objects()
-    return world.snapshot().inner.inner[0, 1, :-8].view(np.complex64) * PIXEL
+    return world.save().inner[0, 1, :-8].view(np.complex64) * PIXEL
 
 
 def crossed(before, after):

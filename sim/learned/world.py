@@ -50,7 +50,6 @@ class LearnedWorld(World):
         self._state_low, self._state_high = bounds(self.data_spec.state)
         self.reset_options = (*self.reset_options, *engine.context_options)
         self._now: Moment
-        self._engine = engine
 
     def locate(self, frames: list[Frame], state: Vector, context: Context) -> Moment:
         if any(context):

@@ -55,7 +55,7 @@ def moments(scene):
         scene.reset(seed=seed)
         action = rng.uniform((-125, -125, 75, 0), (125, 125, 130, 100)).astype(np.float32)
         for _ in range(3):
-            scene.simulate(action)
+            scene.advance(action)
         seen.append(scene.data_spec.checked_observation(scene.step(action)[0]))
         places.append(scene.mug())
     return as_samples(seen), np.array(places)
