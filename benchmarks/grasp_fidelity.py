@@ -14,11 +14,11 @@ import numpy as np
 from worldsim.recorders.console import print_table
 from worldsim.sim import make_env
 from worldsim.sim.physics.draws import log_uniform
+from worldsim.sim.physics.masks import object_mask
 from worldsim.sim.scenes.grasp.geometry import HIGH, MUG_HEIGHT, PLATE_HEIGHT, find_mug
 from worldsim.sim.scenes.grasp.moves import OPEN, Gripper
 from worldsim.sim.scenes.grasp.play import BRISK, SLOW, Player, bad_aim, good_aim
 from worldsim.sim.scenes.grasp.scene import Grasp
-from worldsim.sim.scenes.masks import object_mask
 
 UNSEEN = 100_000
 LIFT = 60  # mm

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import ndimage
 
 from worldsim.sim import make_env
+from worldsim.sim.physics.masks import object_mask
 from worldsim.sim.physics.tray.geometry import PIXEL, SIZE, grid, room
 from worldsim.sim.rollout import named_policy
-from worldsim.sim.scenes.masks import object_mask
 from worldsim.sim.scenes.rope.watching import PEGS, PUSHER_RADIUS
 
 BEYOND_THE_RIM = room(grid(SIZE)) < -1.5 * PIXEL

@@ -13,8 +13,8 @@ from worldsim.recorders import WorldsimError
 from worldsim.recorders.console import print_table
 from worldsim.sim import make_env
 from worldsim.sim.evaluation.pixels import overlap
+from worldsim.sim.physics.masks import object_mask
 from worldsim.sim.rollout import named_policy, run
-from worldsim.sim.scenes.masks import object_mask
 
 UNSEEN = 100_000  # the first seed; the shipped worlds' play ends far below it
 STEPS = 64

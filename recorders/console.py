@@ -1,9 +1,12 @@
 """What both commands share in a terminal: one-line errors, plain output and progress bars."""
 
 import io
+import shlex
+import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import typer
@@ -64,6 +67,12 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def command_line(*words: str | Path) -> str:
+    """Quoted for this system's shell."""
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join(list(map(str, words)))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,11 +1,10 @@
 """What openpi needs beside a v2.1 dataset: a training config and normalisation statistics."""
 
-import shlex
-
 from worldsim.exporters.lerobot.stats import Stats
 from worldsim.exporters.lerobot.writing import ACTION, IMAGES, STATE
 from worldsim.exporters.target import Target
 from worldsim.recorders import Spec
+from worldsim.recorders.console import command_line
 
 SCRIPT = "openpi/worldsim_openpi.py"
 SLOTS = ("base_0_rgb", "left_wrist_0_rgb", "right_wrist_0_rgb")
@@ -30,7 +29,7 @@ def write_kit(spec: Spec, stats: dict[str, Stats], target: Target) -> list[str]:
     norms = {"state": _norm(stats.get(STATE, NO_STATE)), "actions": _norm(stats[ACTION])}
     target.write_json("openpi/assets/worldsim/norm_stats.json", {"norm_stats": norms})
     target.add_kit(SCRIPT)
-    script = shlex.quote(str(target.final / SCRIPT))
+    script = command_line(target.final / SCRIPT)
     lines = [
         "Train on it in openpi's folder (pi0_worldsim trains pi0). Its config and statistics are included:",
         f"  uv run {script} scripts/train.py pi05_worldsim --exp-name=first",

@@ -4,7 +4,6 @@ Episodes lie back to back in shared files.
 """
 
 import json
-import shlex
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -20,6 +19,7 @@ from worldsim.exporters.lerobot.stats import Spools, vector_stats
 from worldsim.exporters.lerobot.writing import CHUNK, IMAGES, Videos
 from worldsim.exporters.target import Target
 from worldsim.exporters.workers import CORES
+from worldsim.recorders.console import command_line
 
 HOLDS_VIDEO = True
 VERSION = "v3.0"
@@ -55,7 +55,7 @@ def write(reel: Reel, target: Target) -> list[str]:
     write_card(reel, folder, VERSION)
     return [  # unless told not to, LeRobot uploads the policy and the run's log
         "Train on it with LeRobot 0.7 (--policy.type can also be diffusion):",
-        f"  lerobot-train --dataset.repo_id=local/worldsim {shlex.quote(f'--dataset.root={target.final}')}"
+        f"  lerobot-train --dataset.repo_id=local/worldsim {command_line(f'--dataset.root={target.final}')}"
         " --policy.type=act --policy.push_to_hub=false --trackio.enable=false",
     ]
 

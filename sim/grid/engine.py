@@ -61,7 +61,7 @@ class GridEngine(Engine[Present]):
         return present, painted_back(frames, self._model.off_canvas(present.canvas))
 
     def score(self, start: Present) -> float:
-        holding_still = (np.append(start.state, 1) @ self._resting).astype(np.float32)
+        holding_still = (np.append(start.state, [1]) @ self._resting).astype(np.float32)
         return self._step(start, holding_still, 0)[1].score
 
     def advance(self, now: Present, action: Vector, rng: np.random.Generator) -> tuple[Present, Readings]:

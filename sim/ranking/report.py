@@ -1,11 +1,10 @@
 """The report's folder: a page, its plots and videos, and the figures as JSON."""
 
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 
 from worldsim.recorders import Dataset
-from worldsim.recorders.console import Progress
+from worldsim.recorders.console import Progress, command_line
 from worldsim.recorders.files import storable, write_record
 from worldsim.recorders.video import write_video
 from worldsim.sim.ranking.pictures import film, plot_agreement, plot_rankings
@@ -45,8 +44,8 @@ def _to_label(folder: Path, record: Trials, labelled: list[list[Trial]]) -> list
     notes = []
     for arena, trials in zip(record.arenas, labelled, strict=True):
         if count := sum(trial.success is None and trial.episode is not None for trial in trials):
-            review = shlex.join(["worldsim", "gui", arena.world, "--review", str(folder / arena.dataset)])
-            update = shlex.join(["worldsim", "eval-policy", "--update", str(folder)])
+            review = command_line("worldsim", "gui", arena.world, "--review", folder / arena.dataset)
+            update = command_line("worldsim", "eval-policy", "--update", folder)
             notes += [
                 f"Rollouts in {arena.world} that are not labelled a success or a failure: {count}.",
                 f"Label them with S and F: {storable(review)}",

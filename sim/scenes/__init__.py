@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from worldsim.sim.physics.scene import Scene
 
 PREFIX = "physics:"
-SCENES = {PREFIX + found.name: found for found in iter_modules(__path__) if found.name != "masks"}
+SCENES = {PREFIX + found.name: found for found in iter_modules(__path__)}
 
 
 def open_scene(name: str) -> "Scene":

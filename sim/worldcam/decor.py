@@ -32,9 +32,8 @@ class Evidence(NamedTuple):
 class Decor(nn.Module):
     def __init__(self, cells: tuple[int, ...]) -> None:
         super().__init__()
-        self.landmarks = nn.Parameter(
-            0.1 * torch.randn(CHANNELS, *(1 + -(-side // COARSER) for side in cells))
-        )
+        sides = (1 + -(-side // COARSER) for side in cells)
+        self.landmarks = nn.Parameter(torch.randn(CHANNELS, *sides).mul_(0.1))
         self.network = nn.Sequential(
             nn.Linear(CHANNELS, WIDTH), nn.SiLU(), nn.Linear(WIDTH, WIDTH), nn.SiLU()
         )

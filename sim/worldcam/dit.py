@@ -48,7 +48,7 @@ class Block(nn.Module):
         if design.text:
             self.cross_attn, self.norm3 = Attention(width, design.heads), nn.LayerNorm(width, EPSILON)
         self.ffn = _mlp(width, design.hidden, width, nn.GELU("tanh"))
-        self.modulation = nn.Parameter(torch.randn(1, 6, width) / width**0.5)
+        self.modulation = nn.Parameter(torch.randn(1, 6, width).div_(width**0.5))
 
     def forward(
         self, tokens: Tensor, noise: Tensor, turns: Tensor, rays: Tensor, text: Tensor | None, kept: slice
@@ -69,7 +69,7 @@ class Head(nn.Module):
     def __init__(self, design: DitDesign) -> None:
         super().__init__()
         self.head = nn.Linear(design.width, design.outputs * design.patch**2)
-        self.modulation = nn.Parameter(torch.randn(1, 2, design.width) / design.width**0.5)
+        self.modulation = nn.Parameter(torch.randn(1, 2, design.width).div_(design.width**0.5))
 
     def forward(self, tokens: Tensor, noise: Tensor) -> Tensor:
         shift, scale = (noise[:, :, None] + self.modulation)[..., None, :].unbind(2)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from worldsim.sim import make_env
+from worldsim.sim.physics.masks import object_mask
 from worldsim.sim.scenes.grasp.geometry import HIGH, LOW, MUG_HEIGHT, PLATE, REACH, find_mug
 from worldsim.sim.scenes.grasp.moves import GRIP, HOLDING, OPEN, SHUT, Gripper
-from worldsim.sim.scenes.masks import object_mask
 
 STANDING = MUG_HEIGHT / 2
 

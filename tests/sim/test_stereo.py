@@ -16,9 +16,9 @@ from worldsim.sim.particles.stereo.palette import covered, glimpse
 from worldsim.sim.particles.stereo.poses import move_between, moved, split, upright
 from worldsim.sim.particles.stereo.step import Step
 from worldsim.sim.particles.stereo.tracker import Sights
+from worldsim.sim.physics.masks import object_mask
 from worldsim.sim.scenes.grasp.geometry import MUG_HEIGHT, PLATE, find_mug
 from worldsim.sim.scenes.grasp.moves import GRIP, HOLDING, OPEN, SHUT, Gripper
-from worldsim.sim.scenes.masks import object_mask
 from worldsim.sim.training.descent import Descent
 from worldsim.sim.training.particles.stages import Samples, as_samples
 from worldsim.sim.training.particles.stereo.discovery import discover

@@ -6,9 +6,9 @@ from shapely import LineString
 
 from worldsim.sim import make_env
 from worldsim.sim.arrays import as_pairs
+from worldsim.sim.physics.masks import object_mask
 from worldsim.sim.physics.tray.geometry import MIDDLE, SIZE, distance, grid, room
 from worldsim.sim.rollout import run
-from worldsim.sim.scenes.masks import object_mask
 from worldsim.sim.scenes.pile import watching as pile
 from worldsim.sim.scenes.rope import watching as rope
 

@@ -11,8 +11,8 @@ from worldsim.recorders import WorldsimError
 from worldsim.sim import make_env
 from worldsim.sim.catalogue import shipped_worlds
 from worldsim.sim.evaluation.pixels import overlap
+from worldsim.sim.physics.masks import object_mask
 from worldsim.sim.rollout import named_policy, run
-from worldsim.sim.scenes.masks import object_mask
 
 each_world = pytest.mark.parametrize("name", ["pile", "rope", "grasp"])
 opened = cache(make_env)

@@ -49,5 +49,5 @@ def strand(cores: Array, radius: float) -> Array:
 
 
 def evenly(path: Array, count: int) -> Array:
-    travelled = np.append(0, np.abs(np.diff(path)).cumsum())
+    travelled = np.append([0], np.abs(np.diff(path)).cumsum())
     return np.asarray(np.interp(np.linspace(0, travelled[-1], count), travelled, path), np.complex64)

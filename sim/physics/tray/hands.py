@@ -11,9 +11,9 @@ from scipy.sparse.csgraph import dijkstra
 
 from worldsim.recorders.spec import Vector
 from worldsim.sim.arrays import as_pairs
+from worldsim.sim.physics.masks import object_pixels
 from worldsim.sim.physics.tray.geometry import PIXEL, SIDE, SIZE, Places, along, grid, rounded, within
 from worldsim.sim.policies import Look
-from worldsim.sim.scenes.masks import object_pixels
 
 Targets: TypeAlias = Iterator[complex]
 CELLS = 43  # along a side of the map that ways are found on

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldsim.recorders.spec import Observation
-from worldsim.sim.scenes.masks import object_pixels
+from worldsim.sim.physics.masks import object_pixels
 
 Point: TypeAlias = NDArray[np.float64]
 SIZE = 128

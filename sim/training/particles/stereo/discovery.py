@@ -181,7 +181,7 @@ def _agreeing(matrices: Array, centres: Array, areas: Array) -> tuple[Array, Arr
 
 def _in_pixels(matrices: Array, origin: Array) -> tuple[Array, float]:
     """For a space whose unit is a pixel wide at this origin, and how many of those the old unit was."""
-    matrices = np.concatenate([matrices[..., :3], (matrices @ np.append(origin, 1))[..., None]], axis=2)
+    matrices = np.concatenate([matrices[..., :3], (matrices @ np.append(origin, [1]))[..., None]], axis=2)
     matrices /= matrices[:, 2:, 3:]
     slopes = matrices[:, :2, :3] - matrices[:, :2, 3:] * matrices[:, 2:, :3]
     pixels = float(np.linalg.norm(slopes, axis=2).mean())
