@@ -31,6 +31,7 @@ class Clip:
     task: str
     success: bool | None
     origin: Origin
+    stored: Callable[[str], Iterator[bytes]] | None = None  # the same frames, where they lie deflated
 
     @classmethod
     def of(cls, episode: Episode) -> Self:
@@ -39,7 +40,9 @@ class Clip:
 
         source = episode.origin.source or f"{storable(episode.path.parents[1].name)}/{episode.id}"
         origin = episode.origin.model_copy(update={"source": source})
-        return cls(len(episode), table, episode.frames, episode.task, episode.success, origin)
+        return cls(
+            len(episode), table, episode.frames, episode.task, episode.success, origin, episode.deflated
+        )
 
     def reframed(self, reframer: Reframer) -> Self:
         def table() -> Table:
@@ -47,7 +50,12 @@ class Clip:
             return Table(state[rows], reframer.actions(state, action), score[rows])
 
         frames = partial(reframer.frames, self.frames, self.length)
-        return replace(self, length=len(reframer.rows(self.length)), table=table, frames=frames)
+        length = len(reframer.rows(self.length))
+        same = length == self.length and all(view.new == view.old for view in reframer.views)
+        return replace(self, length=length, table=table, frames=frames, stored=self.stored if same else None)
+
+    def deflated(self, camera: str) -> Iterator[bytes]:
+        return self.stored(camera) if self.stored else map(deflate, self.frames(camera))
 
 
 class Reel(NamedTuple):
@@ -61,11 +69,18 @@ class Reel(NamedTuple):
     def length(self) -> int:
         return sum(clip.length for clip in self.clips)
 
+    def frames(self, camera: str, start: int = 0) -> Iterator[Frame]:
+        """Of all the clips, end to end, from one row on."""
+        for clip in self.clips:
+            if start < clip.length:
+                yield from islice(clip.frames(camera), max(start, 0), None)
+            start -= clip.length
+
     def bytes_per_row(self) -> int:
         """In HDF5: from how well the first frames of a few episodes compress, with a margin."""
         clips = self.clips[:: -(-len(self.clips) // 3)]
         pictures = sum(
-            max(len(deflate(frame)) for clip in clips for frame in islice(clip.frames(camera), 3))
+            max(len(chunk) for clip in clips for chunk in islice(clip.deflated(camera), 3))
             for camera in self.spec.camera_names
         )
         return int(1.2 * (pictures + 4 * len(self.spec.state + self.spec.action) + 100))

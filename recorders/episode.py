@@ -18,7 +18,7 @@ from worldsim.recorders.errors import WorldsimError, one_line
 from worldsim.recorders.files import Record
 from worldsim.recorders.hdf5 import new_hdf5
 from worldsim.recorders.labels import Labels
-from worldsim.recorders.spec import Frame, Observation, Spec, Vector
+from worldsim.recorders.spec import Camera, Frame, Observation, Spec, Vector
 
 FORMAT_VERSION = 1
 Column = Literal["state", "action", "score", "model_time", "wall_time", "alarm"]
@@ -134,16 +134,27 @@ def _read_rows(file: Any, name: str, rows: range) -> NDArray[Any]:
     return values
 
 
-def _read_frames(file: Any, name: str, rows: range) -> Frame:
-    """Not through HDF5's filter, which is slower, holds up other threads, and reads a lost chunk as zeros."""
+def _chunks(file: Any, name: str, rows: range, size: int) -> Iterator[tuple[bytes, bytes]]:
+    """Each frame as stored, and inflated.
+
+    Not through HDF5's filter, which is slower, holds up other threads, and reads a lost chunk as zeros.
+    """
     from h5py import h5d
 
     stored = h5d.open(file, name.encode())
-    frames = np.empty((len(rows), *stored.shape[1:]), np.uint8)
-    for frame, row in zip(frames.reshape(len(rows), math.prod(frames.shape[1:])), rows, strict=True):
+    for row in rows:
         _, chunk = stored.read_direct_chunk((row, 0, 0, 0))
-        frame.data[:] = isal_zlib.decompress(chunk, bufsize=frame.size + 1)
-    return frames
+        if len(inflated := isal_zlib.decompress(chunk, bufsize=size + 1)) != size:
+            raise ValueError(f"frame {row} of {name} has another size than its camera.")
+        yield chunk, inflated
+
+
+def _read_frames(file: Any, group: str, camera: Camera, rows: range) -> Frame:
+    frames = np.empty((len(rows), size := math.prod(camera.shape)), np.uint8)
+    chunks = _chunks(file, f"{group}pixels/{camera.name}", rows, size)
+    for frame, (_, inflated) in zip(frames, chunks, strict=True):
+        frame.data[:] = inflated
+    return frames.reshape(len(rows), *camera.shape)
 
 
 def _runs(flags: NDArray[np.bool_]) -> tuple[tuple[int, int], ...]:
@@ -279,20 +290,29 @@ class Episode:
 
     def pixels(self, camera: str | None = None, start: int = 0, stop: int | None = None) -> Frame:
         """(time, height, width, 3) frames of a camera, by default the first."""
-        names, rows = self.spec.camera_names, self.rows[start:stop]
-        if camera is not None and camera not in names:
-            raise WorldsimError(f"There is no camera called {camera!r}. Use {', '.join(names)}.")
+        chosen = self._camera(camera)
         with _opened(self.path) as file:
-            return _read_frames(file, f"pixels/{camera or names[0]}", rows)
+            return _read_frames(file, "", chosen, self.rows[start:stop])
 
     def frames(self, camera: str | None = None) -> Iterator[Frame]:
         """The same frames one by one, in bounded memory."""
-        largest = max(camera.height * camera.width * 3 for camera in self.spec.cameras)
-        block = max(1, 2**23 // largest)
+        block = max(1, 2**23 // math.prod(self._camera(camera).shape))
         for start in range(0, len(self), block):
             yield from self.pixels(camera, start, start + block)
 
+    def deflated(self, camera: str) -> Iterator[bytes]:
+        """The same frames as `deflate` made them. Each is checked, so that damage is not passed on."""
+        size = math.prod(self._camera(camera).shape)
+        with _opened(self.path) as file:
+            yield from (chunk for chunk, _ in _chunks(file, f"pixels/{camera}", self.rows, size))
+
+    def _camera(self, name: str | None) -> Camera:
+        names = self.spec.camera_names
+        if name is not None and name not in names:
+            raise WorldsimError(f"There is no camera called {name!r}. Use {', '.join(names)}.")
+        return self.spec.cameras[0 if name is None else names.index(name)]
+
     def _observation(self, file: Any, group: str, row: int) -> Observation:
         rows = range(row, row + 1)
-        frames = [_read_frames(file, f"{group}pixels/{name}", rows)[0] for name in self.spec.camera_names]
+        frames = [_read_frames(file, group, camera, rows)[0] for camera in self.spec.cameras]
         return self.spec.observation(frames, _read_rows(file, f"{group}state", rows)[0])

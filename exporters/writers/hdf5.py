@@ -9,7 +9,6 @@ from worldsim.exporters.clip import SMALLER, Clip, Reel
 from worldsim.exporters.manifest import Manifest
 from worldsim.exporters.target import Target
 from worldsim.recorders import WorldsimError
-from worldsim.recorders.episode import deflate
 from worldsim.recorders.files import require_disk
 from worldsim.recorders.hdf5 import new_hdf5
 
@@ -55,7 +54,7 @@ def _write_episode(path: Path, reel: Reel, clip: Clip, length: int, target: Targ
             array = file.create_dataset(
                 key, (length, *shape), np.uint8, chunks=(1, *shape), compression="gzip"
             )
-            packed, chunk = map(deflate, target.workers.counted(clip.frames(camera.name))), b""
+            packed, chunk = target.workers.counted(clip.deflated(camera.name)), b""
             for row in range(length + 1):  # one more, so that the frames come to their end
                 chunk = next(packed, chunk)
                 if row < length:

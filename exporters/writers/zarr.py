@@ -11,7 +11,8 @@ import numpy as np
 
 from worldsim.exporters.clip import Reel
 from worldsim.exporters.target import Target
-from worldsim.recorders import Spec, WorldsimError
+from worldsim.exporters.workers import CORES
+from worldsim.recorders import Camera, Spec, WorldsimError
 from worldsim.recorders.spec import Frame
 
 CHUNK_BYTES = 2**21
@@ -45,15 +46,19 @@ def write(reel: Reel, target: Target) -> list[str]:
             config={"write_empty_chunks": True},  # so that a missing chunk always means damage
         )
 
-    def write_array(job: tuple[Any, Iterator[Any]]) -> None:
-        array, rows = job
-        start = 0
+    def write_array(job: tuple[Any, int, Iterator[Any]]) -> None:
+        array, start, rows = job
         while block := list(islice(rows, array.chunks[0])):
             array[start : start + len(block)] = np.stack(block)
             start += len(block)
 
-    def frames(camera: str) -> Iterator[Frame]:
-        return target.workers.counted(chain.from_iterable(clip.frames(camera) for clip in reel.clips))
+    def stretches(camera: Camera) -> Iterator[tuple[Any, int, Iterator[Frame]]]:
+        """Of whole chunks, so that each core can write one. Each may read one episode's start in vain."""
+        array = new_array(f"data/{image_keys(spec)[camera.name]}", camera.shape, np.uint8)
+        count, chunk = min(-(-CORES // len(spec.cameras)), len(reel.clips)), array.chunks[0]
+        length = chunk * -(-reel.length // (chunk * count))
+        for start in range(0, reel.length, length):
+            yield array, start, target.workers.counted(islice(reel.frames(camera.name, start), length))
 
     def column(name: str) -> Iterator[Any]:
         return chain.from_iterable(getattr(clip.table(), name) for clip in reel.clips)
@@ -61,12 +66,9 @@ def write(reel: Reel, target: Target) -> list[str]:
     shapes: dict[str, tuple[int, ...]] = {"state": (len(spec.state),), "action": (len(spec.action),)}
     shapes = {name: shape for name, shape in shapes.items() if shape[0]}
     shapes |= {} if spec.success_score is None else {"score": ()}
-    jobs = [
-        *(
-            (new_array(f"data/{image_keys(spec)[c.name]}", c.shape, np.uint8), frames(c.name))
-            for c in spec.cameras
-        ),
-        *((new_array(f"data/{name}", shape, np.float32), column(name)) for name, shape in shapes.items()),
+    jobs = [stretch for camera in spec.cameras for stretch in stretches(camera)]
+    jobs += [
+        (new_array(f"data/{name}", shape, np.float32), 0, column(name)) for name, shape in shapes.items()
     ]
     new_array(ENDS, (), np.int64, len(reel.clips))[:] = list(accumulate(c.length for c in reel.clips))
     target.workers.map(write_array, jobs)

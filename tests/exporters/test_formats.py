@@ -22,6 +22,7 @@ from worldsim.exporters import export_dataset
 from worldsim.exporters.clip import Clip, Reel
 from worldsim.exporters.export import SECONDS_PER_FILE
 from worldsim.exporters.lerobot.writing import require_exact_times
+from worldsim.exporters.writers import zarr as zarr_writer
 from worldsim.exporters.writers.lerobot import video_groups
 from worldsim.recorders import WorldsimError
 from worldsim.recorders.framing import Framing
@@ -130,7 +131,10 @@ def test_the_openpi_kit_maps_an_item_to_the_models_inputs():
     assert inputs["actions"].shape == script["from_model"]({"actions": np.zeros((10, 32))})["actions"].shape
 
 
-def test_zarr_pictures_sit_beside_their_own_actions(edited):
+@pytest.mark.parametrize("cores, chunk", [(1, 100), (6, 5), (16, 1)])
+def test_zarr_pictures_sit_beside_their_own_actions(edited, monkeypatch, cores, chunk):
+    monkeypatch.setattr(zarr_writer, "CORES", cores)
+    monkeypatch.setattr(zarr_writer, "CHUNK_BYTES", chunk * 32 * 48 * 3)
     path = export_dataset(edited, "zarr").path
     root, numbers = zarr.open_group(path, mode="r"), np.hstack(NUMBERS)
     assert root.metadata.zarr_format == 2
@@ -173,6 +177,17 @@ def test_act_gets_equal_lengths_and_the_user_is_told():
             assert_array_equal(
                 file["observations/images/wrist"], [painted.paint(n, (32, 48), 1) for n in numbers]
             )
+
+
+@pytest.mark.parametrize(
+    "framing, part",
+    [({}, np.s_[:]), ({"rate": 5}, np.s_[::2]), ({"crop": ["8,4,16,16"]}, np.s_[:, 4:20, 8:24])],
+)
+def test_act_gets_the_stored_pictures_only_where_they_are_unchanged(edited, framing, part):
+    export = export_dataset(edited, "hdf5", framing=Framing.parse(**framing))
+    with h5py.File(export.path / "episode_1.hdf5") as file:
+        pictures = np.array([painted.paint(n, (32, 48), 1) for n in NUMBERS[1]])
+        assert_array_equal(file["observations/images/wrist"][:], pictures[part])
 
 
 def test_act_refuses_padding_that_would_swamp_the_data_or_the_disk(monkeypatch):

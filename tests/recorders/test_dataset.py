@@ -114,6 +114,8 @@ def test_damaged_pixels_are_named_and_never_read_as_zeros(dataset):
     episode.path.write_bytes(content)
     with pytest.raises(WorldsimError, match=episode.id):
         episode.pixels()
+    with pytest.raises(WorldsimError, match=episode.id):
+        list(episode.deflated("top"))
 
 
 @pytest.mark.parametrize(
