@@ -1,5 +1,6 @@
 """Jobs done in order on a thread of their own."""
 
+import atexit
 import threading
 import traceback
 import weakref
@@ -18,7 +19,8 @@ class Backlog:
         self._jobs: Jobs = SimpleQueue()
         thread = threading.Thread(target=_work, args=[self._jobs], name=name, daemon=True)
         thread.start()
-        self.finish = weakref.finalize(self, _finish, self._jobs, thread)  # also called as Python exits
+        self.finish = weakref.finalize(self, _finish, self._jobs, thread)
+        atexit.register(self.finish)  # now, so that it runs before the hooks of what is already imported
 
     def add(self, job: Callable[..., object], *arguments: object) -> None:
         self._jobs.put(partial(job, *arguments))

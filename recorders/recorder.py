@@ -31,6 +31,8 @@ class Recorder:
     """
 
     def __init__(self, dataset: str | Path, spec: Spec) -> None:
+        import h5py  # noqa: F401 (before the backlogs, which must finish before it shuts down)
+
         try:
             self.dataset = Dataset.create(dataset, spec)
             self._folder = self.dataset.path / "takes" / new_id()

@@ -3,12 +3,14 @@ import multiprocessing
 import os
 import random
 import signal
+import subprocess
 import sys
 import threading
 import time
 from collections import defaultdict
 from contextlib import contextmanager, suppress
 from itertools import count
+from pathlib import Path
 
 import pytest
 from numbered_takes import SPEC, add, record, record_takes, record_until_killed, steps_of
@@ -105,6 +107,17 @@ def test_a_recorder_closes_wherever_ctrl_c_lands_in_a_save():
     assert place > 10
     tasks = sorted(int(episode.task) for episode in Dataset("d").all_episodes)
     assert tasks == sorted(2 * list(range(place + 1)))
+
+
+def test_a_script_that_never_closes_its_recorder_leaves_its_saved_takes_as_episodes(tmp_path):
+    script = (
+        "import sys, weakref; weakref.finalize(sys, int)\n"  # as libraries do. It orders the exit hooks
+        "from numbered_takes import *\n"
+        "recorder = Recorder(sys.argv[1], SPEC); record(recorder, 0, 2); recorder.wait()\n"
+        "record(recorder, 1, 3000)"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "d"], cwd=Path(__file__).parents[1], check=True)
+    assert len(list(tmp_path.glob("d/episodes/*.h5"))) == 2
 
 
 def test_processes_share_a_dataset_that_others_keep_opening(tmp_path):
