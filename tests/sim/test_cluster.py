@@ -1,5 +1,6 @@
 """Ray on loopback. Each cluster takes seconds to start, so a test checks several things on one."""
 
+import gc
 import socket
 import sys
 from pathlib import Path
@@ -22,6 +23,13 @@ HERE = str(Path(__file__).parents[1])  # where the workers find the sample polic
 def token(monkeypatch):
     """Or Ray would write one of its own in the user's home."""
     monkeypatch.setenv("RAY_AUTH_TOKEN", "made-up-for-these-tests")
+
+
+@pytest.fixture(autouse=True)
+def nothing_of_ray_is_left():
+    """A later test forks, and a child that frees one of Ray's clients crashes."""
+    yield
+    gc.collect()
 
 
 def policy(name, **arguments):
@@ -67,9 +75,8 @@ def test_a_cluster_gives_the_same_evaluation_though_it_loses_a_machine():
     alone = evaluate_policies("pusht", policies, **options)
     with on_loopback():
         quick = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
-        cluster = Cluster(
-            True, head_node_args={"num_cpus": 0, "include_dashboard": False, "_system_config": quick}
-        )
+        head = {"num_cpus": 0, "include_dashboard": False, "_system_config": quick}
+        cluster = Cluster(True, head_node_args=head, shutdown_at_exit=False)  # its hook would keep it alive
         try:
             machines = [cluster.add_node(num_cpus=1) for _ in range(2)]
             workers = Workers(address=cluster.address)
