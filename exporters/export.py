@@ -20,7 +20,7 @@ from worldsim.recorders import Dataset, Spec, WorldsimError
 from worldsim.recorders.console import Progress, no_progress
 from worldsim.recorders.files import is_litter, is_vacant, patiently, read_record, sync, write_record
 from worldsim.recorders.framing import Framing
-from worldsim.recorders.home import DATASET_FILE, home, recall, typed_path
+from worldsim.recorders.home import home, recall, require_outside_datasets, typed_path
 from worldsim.recorders.video import CODECS
 
 DatasetLike = str | Path | Dataset
@@ -128,8 +128,7 @@ def _require_distinct_cameras(spec: Spec) -> None:
 
 def _require_room(path: Path, overwrite: bool) -> None:
     """Only an earlier export may be replaced, and only if nothing was put into it since."""
-    if holder := next((folder for folder in path.parents if (folder / DATASET_FILE).is_file()), None):
-        raise WorldsimError(f"{path} is inside dataset {holder}. Choose another --output.")
+    require_outside_datasets(path)
     if file := next(filter(Path.is_file, path.parents), None):
         raise WorldsimError(f"{file} is a file, not a folder. Choose another --output.")
     if not path.exists():

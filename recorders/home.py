@@ -19,6 +19,11 @@ def home() -> Path:
     return typed_path(os.environ.get("WORLDSIM_HOME") or "~/worldsim")
 
 
+def require_outside_datasets(output: Path) -> None:
+    if holder := next((folder for folder in output.parents if (folder / DATASET_FILE).is_file()), None):
+        raise WorldsimError(f"{output} is inside dataset {holder}. Choose another --output.")
+
+
 def dataset_path(name: str | Path) -> Path:
     """Where a dataset lives. A bare name means one in the user's folder, unless it is right here."""
     if not str(name).strip():

@@ -18,6 +18,17 @@ def as_pairs(places: Any) -> Array:
     return np.stack([np.real(places), np.imag(places)], axis=-1)
 
 
+def travelled(path: Array) -> Array:
+    """How far each place of a path is from its first."""
+    return np.append([0], np.abs(np.diff(path)).cumsum())
+
+
+def resampled(path: Array, count: int) -> Array:
+    """`count` evenly spaced places on a path, from end to end."""
+    lengths = travelled(path)
+    return np.asarray(np.interp(np.linspace(0, lengths[-1], count), lengths, path))
+
+
 def spread(total: int, count: int) -> list[int]:
     """`count` evenly spaced indices below `total`. They repeat where there are too few."""
     return [index * total // count for index in range(count)]

@@ -75,7 +75,7 @@ class Census:
         self._unsummed = True
 
     def _sum_up(self) -> None:
-        surveys = [found for e in self._contents.in_use if (found := self._found.get((e.path, e.rows)))]
+        surveys = [found for e in self._contents.in_use if (found := self._found.get(key_of(e)))]
         if list(map(id, surveys)) != list(map(id, self.surveys)):
             self.surveys, self._usual = surveys, Usual.of(surveys)
             self.version += 1

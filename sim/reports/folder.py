@@ -14,7 +14,7 @@ from worldsim.recorders import WorldsimError
 from worldsim.recorders.console import printable
 from worldsim.recorders.errors import one_line
 from worldsim.recorders.files import is_vacant, whole_file
-from worldsim.recorders.home import DATASET_FILE, home, typed_path
+from worldsim.recorders.home import home, require_outside_datasets, typed_path
 
 PAGE, RESULTS = "report.html", "results.json"
 
@@ -30,8 +30,7 @@ def new_folder(output: str | Path | None, name: str) -> Iterator[Path]:
         folder = typed_path(output).resolve()
     if not is_vacant(folder):
         raise WorldsimError(f"{folder} is not an empty folder. Choose another --output.")
-    if holder := next((parent for parent in folder.parents if (parent / DATASET_FILE).is_file()), None):
-        raise WorldsimError(f"{folder} is inside dataset {holder}. Choose another --output.")
+    require_outside_datasets(folder)
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=output is not None)

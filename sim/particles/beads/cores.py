@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from worldsim.sim.arrays import Array, as_complex
+from worldsim.sim.arrays import Array, as_complex, resampled
 from worldsim.sim.particles.beads.decoder import RINGS, Look, over
 
 CORE = 0.55  # of the radius
@@ -49,5 +49,4 @@ def strand(cores: Array, radius: float) -> Array:
 
 
 def evenly(path: Array, count: int) -> Array:
-    travelled = np.append([0], np.abs(np.diff(path)).cumsum())
-    return np.asarray(np.interp(np.linspace(0, travelled[-1], count), travelled, path), np.complex64)
+    return resampled(path, count).astype(np.complex64)

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from worldsim.sim.arrays import resampled, travelled
+
 Places: TypeAlias = NDArray[np.complex128]
 SIDE, SIZE = 512, 128  # of the picture, in mm and in pixels
 PIXEL = SIDE / SIZE
@@ -46,9 +48,7 @@ def outline(inset: float) -> Places:
 
 def along(path: Places, stride: float) -> Places:
     """Evenly spaced places on a path, from end to end, at most `stride` apart."""
-    travelled = np.append(0, np.abs(np.diff(path)).cumsum())
-    count = int(np.ceil(travelled[-1] / stride)) + 1
-    return np.asarray(np.interp(np.linspace(0, travelled[-1], count), travelled, path))
+    return resampled(path, int(np.ceil(travelled(path)[-1] / stride)) + 1)
 
 
 def rounded(path: Places) -> Places:
